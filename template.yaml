@@ -44,6 +44,12 @@ Parameters:
     Default: 90
     AllowedValues: [7, 14, 30, 60, 90, 180, 365, 731, 1827, 3653]
     Description: How long logs are kept, the audit lines among them.
+  RetentionDays:
+    Type: Number
+    Default: 30
+    MinValue: 1
+    MaxValue: 3653
+    Description: How long the files of removed skills and of replaced or removed documents are kept.
   FunctionUrl:
     Type: String
     Default: "off"
@@ -84,12 +90,14 @@ Globals:
         SKILLKEEP_STAGING_BUCKET: !Ref StagingBucket
         SKILLKEEP_MODEL: !Ref Model
         SKILLKEEP_RUNS: !Ref Runs
+        SKILLKEEP_RETENTION_DAYS: !Ref RetentionDays
         POWERTOOLS_SERVICE_NAME: !Ref AWS::StackName
         PYDANTIC_DISABLE_PLUGINS: __all__
         # Empty on AWS. `sam local --env-vars` can set only what is declared.
         AWS_ENDPOINT_URL_DYNAMODB: ""
         AWS_ENDPOINT_URL_S3: ""
         AWS_ENDPOINT_URL_LAMBDA: ""
+        AWS_ENDPOINT_URL_SSM: ""
 
 Resources:
   Table:

@@ -60,3 +60,7 @@ def model_key() -> str:
 
 def max_output_tokens() -> int:
     return int(os.environ.get("SKILLKEEP_MAX_OUTPUT_TOKENS") or 8192)
+
+
+def retention_days() -> int:
+    return int(_required("SKILLKEEP_RETENTION_DAYS"))

@@ -43,6 +43,11 @@ unsafe_scripts_option = click.option(
     is_flag=True,
     help="Where there is no sandbox, run scripts all the same, with your files and network.",
 )
+private_connectors_option = click.option(
+    "--private-connectors",
+    is_flag=True,
+    help="Let connectors reach servers on this machine or its network, over plain HTTP too.",
+)
 
 
 def check_model_options(model: str, model_url: str) -> None:

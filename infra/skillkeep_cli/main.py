@@ -5,6 +5,7 @@ from skillkeep_cli.command import key_option, url_option
 from skillkeep_cli.commands import (
     accounts,
     checking,
+    connectors,
     data,
     operating,
     publishing,
@@ -32,7 +33,7 @@ for _command in (
     *(reading.list_skills, reading.tree, reading.cat, running.run),
     *(revisions.revisions, revisions.rollback, revisions.suspend, revisions.resume),
     *(revisions.remove, revisions.restore_skill, revisions.diff),
-    *(accounts.org, accounts.key, usage.usage, usage.runs, usage.exposure),
+    *(accounts.org, accounts.key, connectors.connector, usage.usage, usage.runs, usage.exposure),
     *(operating.init, operating.doctor),
 ):
     main.add_command(_command)

@@ -15,6 +15,7 @@ from skillkeep_cli.command import (
     Session,
     check_model_options,
     model_options,
+    private_connectors_option,
     unsafe_scripts_option,
     with_session,
 )
@@ -31,6 +32,7 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 )
 @model_options
 @unsafe_scripts_option
+@private_connectors_option
 @click.option(
     "--ready-file",
     type=click.Path(dir_okay=False, path_type=Path),
@@ -51,6 +53,7 @@ def serve(
     model: str,
     model_url: str,
     unsafe_scripts: bool,
+    private_connectors: bool,
     ready_file: Path | None,
     sam_local: Path | None,
 ) -> None:
@@ -73,6 +76,7 @@ def serve(
         with closing(stack):
             found, scripts = sandbox.find(may_be_unsafe=unsafe_scripts)
             stack.set_sandbox(found)
+            stack.allow_private_connectors(private_connectors)
             key = _lasting_key()
             folders = Folders(Client(stack.url, key), skills, data, mode)
             watcher = folders.watch(stop)

@@ -1,4 +1,4 @@
-"""One AWS endpoint: DynamoDB and S3 from moto, and Lambda's Invoke."""
+"""One AWS endpoint: DynamoDB, S3 and Parameter Store from moto, and Lambda's Invoke."""
 
 import io
 import json
@@ -25,6 +25,7 @@ class AwsEndpoint:
         # moto is not thread-safe, and loses writes without a lock.
         self._dynamodb = create_backend_app("dynamodb"), threading.Lock()
         self._s3 = create_backend_app("s3"), threading.Lock()
+        self._parameters = create_backend_app("ssm"), threading.Lock()
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
         return self._respond(Request(environ))(environ, start_response)
@@ -38,7 +39,7 @@ class AwsEndpoint:
             if invocation[1] == template.local_name(sandbox.RESOURCE) and self._lambdas.sandbox:
                 return _invoke_sandbox(self._lambdas.sandbox, request, body)
             return self._invoke(invocation[1], request, json.loads(body))
-        app, lock = self._dynamodb if "X-Amz-Target" in request.headers else self._s3
+        app, lock = self._service_for(request)
         # Whatever name and region a container uses, there is one store.
         signature = re.sub(
             r"(/\d{8}/)[\w-]+/", rf"\g<1>{REGION}/", request.headers.get("Authorization", "")
@@ -51,6 +52,12 @@ class AwsEndpoint:
         response.headers.remove("Date")
         response.headers.remove("Access-Control-Allow-Origin")
         return response
+
+    def _service_for(self, request: Request) -> tuple[Any, threading.Lock]:
+        target = request.headers.get("X-Amz-Target", "")
+        if target.startswith("AmazonSSM."):
+            return self._parameters
+        return self._dynamodb if target else self._s3
 
     def _invoke(self, name: str, request: Request, event: Any) -> Response:
         function = self._lambdas.functions.get(name)

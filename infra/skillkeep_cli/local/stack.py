@@ -70,6 +70,11 @@ class Stack:
         name = template.local_name(sandbox.RESOURCE) if found else ""
         os.environ["SKILLKEEP_SANDBOX"] = self._settings["SKILLKEEP_SANDBOX"] = name
 
+    def allow_private_connectors(self, is_allowed: bool) -> None:
+        """The template has no such setting, so a deployed stack never allows them."""
+        name = "SKILLKEEP_PRIVATE_CONNECTORS"
+        os.environ[name] = self._settings[name] = "on" if is_allowed else ""
+
     def _configure_this_process(self) -> None:
         os.environ.update(self._settings)
         os.environ["AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"] = "false"
