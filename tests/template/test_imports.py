@@ -21,7 +21,7 @@ LAYERS = [
     ["tables"],
     ["text"],
     ["inputs", "settings", "threads", "processes"],
-    ["errors", "limits", "deadline"],
+    ["errors", "limits", "deadline", "addresses"],
     ["__init__", "__version__"],
 ]
 # Released handler paths, which only pass on a handler that lives further up.
