@@ -131,9 +131,8 @@ Resources:
       VersioningConfiguration: {Status: Enabled}
       LifecycleConfiguration:
         Rules:
-          # As long as the table can be restored to.
           - Status: Enabled
-            NoncurrentVersionExpiration: {NoncurrentDays: 35}
+            NoncurrentVersionExpiration: {NoncurrentDays: !Ref RetentionDays}
             ExpiredObjectDeleteMarker: true
           - {Status: Enabled, Prefix: index/, NoncurrentVersionExpiration: {NoncurrentDays: 1}}
           # A run's long text and files are tagged with the days for which its organisation keeps runs.

@@ -94,7 +94,7 @@ class _Publisher:
         row = catalog.named_row(self.library, one.name)
         known = self._pointers.get(row, Skill)
         options = self.options.completed_by(one.settings)
-        is_written = options.dry_run
+        is_written = False
 
         def successor_of(old: Skill | None) -> Skill | None:
             nonlocal is_written
@@ -103,7 +103,8 @@ class _Publisher:
             if old and not old.removed and _content(old) == _content(new):
                 return None
             pulled.require_nothing_newer(old, options.pulled)
-            if not is_written:
+            # If the pointer has changed since, a purge may have taken the files.
+            if not options.dry_run and (not is_written or old is not known):
                 self._write_files(one, built, SkillFolder(new, new.current, unseal=True))
                 is_written = True
             return new
