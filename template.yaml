@@ -85,6 +85,7 @@ Globals:
       LogGroup: !Ref FunctionLogs
     Environment:
       Variables:
+        SKILLKEEP_STACK: !Ref AWS::StackName
         SKILLKEEP_TABLE: !Ref Table
         SKILLKEEP_BUCKET: !Ref Bucket
         SKILLKEEP_STAGING_BUCKET: !Ref StagingBucket
@@ -698,7 +699,11 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "exposure#*"]
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "exposure#*", "connector#*"]
+            # Connectors' tokens, which it cannot read back.
+            - Effect: Allow
+              Action: [ssm:PutParameter, ssm:DeleteParameter]
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
             # Upload links are signed with this role.
             - Effect: Allow
               Action: [s3:PutObject]
@@ -713,7 +718,7 @@ Resources:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: post, Path: "/admin/{action}"}
 
-  # The only function that can read sealed/ or call a model. No route leads to it.
+  # The only function that can read sealed/ or a connector's token, or call a model. No route leads to it.
   RunWorkerFunction:
     Type: AWS::Serverless::Function
     Properties:
@@ -760,6 +765,10 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging, s3:DeleteObjectVersion]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # The account's own key for Parameter Store needs no right in KMS.
+            - Effect: Allow
+              Action: [ssm:GetParameter]
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
             - Effect: Allow
               Action: [bedrock:InvokeModelWithResponseStream]
               Resource:
@@ -903,6 +912,9 @@ Resources:
               Resource:
                 - !GetAtt Bucket.Arn
                 - !GetAtt StagingBucket.Arn
+            - Effect: Allow
+              Action: [ssm:DeleteParameter]
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
       Events:
         # Brings search indexes up to date after a failure, and purges removed text from them.
         Upkeep:

@@ -77,6 +77,24 @@ def cli(api):
     return run
 
 
+@pytest.fixture(scope="session")
+def _mcp_server():
+    from support.connectors import McpServer  # The SDK takes a second to import.
+
+    server = McpServer()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+def crm(_mcp_server, stack):
+    """An MCP server on loopback, which connectors may reach."""
+    _mcp_server.reset()
+    stack.allow_private_connectors(True)
+    yield _mcp_server
+    stack.allow_private_connectors(False)
+
+
 @pytest.fixture
 def logs():
     """The functions' log lines, as they would be written."""

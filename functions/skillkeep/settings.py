@@ -42,6 +42,16 @@ def sandbox() -> str:
     return os.environ.get("SKILLKEEP_SANDBOX", "")
 
 
+def parameter_path() -> str:
+    """Where in Parameter Store this stack keeps its secrets."""
+    return f"/skillkeep/{_required('SKILLKEEP_STACK')}"
+
+
+def private_connectors() -> bool:
+    """Only the local stack sets it."""
+    return os.environ.get("SKILLKEEP_PRIVATE_CONNECTORS") == "on"
+
+
 def runs_enabled() -> bool:
     return os.environ.get("SKILLKEEP_RUNS", "on") == "on"
 

@@ -23,6 +23,7 @@ publish_options = options(
     click.option("--expose", is_flag=True, help="Let a server skill become a local one."),
     click.option("--quotable", multiple=True, metavar="GLOB", help="Files that answers may copy."),
     click.option("--scripts", multiple=True, metavar="GLOB", help="Scripts that runs may start."),
+    click.option("--connectors", is_flag=True, help="Let their runs call the connectors."),
     click.option(
         "--allowance",
         type=click.FloatRange(0, 1),

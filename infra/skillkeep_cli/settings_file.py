@@ -38,6 +38,7 @@ class _Options(_Table):
     expose: bool | None = None
     quotable: _Globs | None = None
     scripts: _Globs | None = None
+    connectors: bool | None = None
     exclude: _Globs | None = None
     allowance: Share | None = None
     note: Label | None = None

@@ -30,9 +30,10 @@ def hidden(scope, code, **body):
     return Case(scope, body, code, code)
 
 
-def cases(uuid, run_id, job_id, key_id):
+def cases(uuid, run_id, job_id, key_id, crm_url):
     resource = {"uri": "skill://open/SKILL.md"}
     org = {"org": "spare"}
+    crm = {"org": "default", "name": "crm"}
     return {
         "/health": Case(None, None),
         "/openapi.json": Case(None, None),
@@ -92,6 +93,10 @@ def cases(uuid, run_id, job_id, key_id):
             "admin", "forbidden", org="default", scopes=["admin"], paths=["/"]
         ),
         "/admin/revoke_key": Case("admin", {"keyId": key_id}, "not_found"),
+        "/admin/add_connector": hidden("admin", "forbidden", **crm, url=crm_url, tools=["deals"]),
+        "/admin/list_connectors": Case("admin", {"org": "default"}, "forbidden"),
+        "/admin/test_connector": hidden("admin", "forbidden", **crm),
+        "/admin/remove_connector": hidden("admin", "forbidden", **crm),
         **{
             f"/admin/{action}": hidden(
                 "operator", "forbidden", **({} if action == "list_orgs" else org)
@@ -114,7 +119,7 @@ def test_the_matrix_has_every_route():
         f"/admin/{name}" for name in ACTIONS
     }
     expected |= {f"/mcp {method}" for method in (*METHODS, "tools/list", "tools/call")}
-    assert cases("", "", "", "").keys() == expected
+    assert cases("", "", "", "", "").keys() == expected
 
 
 def ask(caller, route, body, uuid):
@@ -131,7 +136,7 @@ def ask(caller, route, body, uuid):
     return answer.get("error", "ok"), response.text
 
 
-def test_every_route_with_every_kind_of_caller(api, model, monkeypatch):
+def test_every_route_with_every_kind_of_caller(api, model, crm, monkeypatch):
     model.script(says(SECRET))
     api.publish(
         skill("open", SECRET, {f"{SECRET}.md": ""}, description=SECRET)
@@ -154,7 +159,7 @@ def test_every_route_with_every_kind_of_caller(api, model, monkeypatch):
     implying = {"read": {"read", "run"}, "admin": {"admin", "operator"}}
     lacking = {s: api.new_key(*set(SCOPES) - implying.get(s, {s})) for s in SCOPES}
 
-    for route, case in cases(uuid, run_id, job_id, api.new_key("read").key_id).items():
+    for route, case in cases(uuid, run_id, job_id, api.new_key("read").key_id, crm.url).items():
         expected = [
             *((who, "unauthorized") for who in (Api(api.stack, ""), forged, revoked, expired)),
             (suspended, "forbidden"),

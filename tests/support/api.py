@@ -5,6 +5,7 @@ import boto3
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
 from moto.s3.models import s3_backends
+from moto.ssm.models import ssm_backends
 from werkzeug.test import Client as WsgiClient
 
 from skillkeep.errors import STATUS
@@ -22,6 +23,7 @@ def go_cold():
 def empty_the_store():
     dynamodb_backends[DEFAULT_ACCOUNT_ID][aws.REGION].reset()
     s3_backends[DEFAULT_ACCOUNT_ID]["aws"].reset()
+    ssm_backends[DEFAULT_ACCOUNT_ID][aws.REGION].reset()
     aws.create_resources()
     go_cold()
 
@@ -83,7 +85,7 @@ class Api:
             wsgi.open, path, self.stack.url, method=method, headers=headers, **options
         )
 
-    def post(self, name, headers=None, **arguments):
+    def post(self, name, /, headers=None, **arguments):
         route = name if name.startswith("/") else f"/tools/{name}"
         return self.request("POST", route, headers, json=arguments)
 

@@ -13,7 +13,13 @@ from skillkeep_cli.local import template
 
 _S3_ACTIONS = {"ListObjectsV2": "ListBucket", "ListObjectVersions": "ListBucketVersions"}
 _WRITES = {"Put": "PutItem", "Update": "UpdateItem", "Delete": "DeleteItem"}
-_PSEUDO = {"AWS::Partition": "aws", "AWS::Region": "us-east-1", "AWS::AccountId": "1"}
+_PSEUDO = {
+    "AWS::Partition": "aws",
+    "AWS::Region": "us-east-1",
+    "AWS::AccountId": "1",
+    "AWS::StackName": "skillkeep",
+}
+PARAMETERS = "arn:aws:ssm:us-east-1:1:parameter"
 
 
 @cache
@@ -90,6 +96,8 @@ def _needs(call):
         yield f"s3:{operation}", f"{asked['Bucket']}/{asked['Key']}", {}
         if "Tagging" in asked:
             yield "s3:PutObjectTagging", f"{asked['Bucket']}/{asked['Key']}", {}
+    elif call.service == "ssm":
+        yield f"ssm:{operation}", PARAMETERS + asked["Name"], {}
     elif operation == "Invoke":
         yield "lambda:InvokeFunction", asked["FunctionName"], {}
     elif operation == "ConverseStream":

@@ -26,6 +26,7 @@ LAYERS = [
 ]
 # Released handler paths, which only pass on a handler that lives further up.
 ENTRY_POINTS = {"skillkeep.runs.worker", "skillkeep.publishing.worker", "skillkeep.publishing"}
+FOR_CONNECTORS = {"mcp", "mcp_types", "httpx2", "anyio", "jsonschema"}
 # Only what functions/requirements.txt installs can be imported, as on Lambda.
 PROBE = """
 import importlib, json, sys
@@ -35,8 +36,9 @@ class Absent:
         if name in missing:
             raise ModuleNotFoundError(name)
 sys.meta_path.insert(0, Absent())
-for handler in sys.argv[2:]:
-    assert callable(importlib.import_module(handler.removesuffix(".handler")).handler)
+for name in sys.argv[2:]:
+    module = importlib.import_module(name.removesuffix(".handler"))
+    assert not name.endswith(".handler") or callable(module.handler)
 print(json.dumps(list(sys.modules)))
 """
 
@@ -47,7 +49,14 @@ def modules_after_importing(handlers):
 
 
 def test_every_handler_imports_with_only_the_deployed_requirements_and_no_environment():
-    assert {"ruamel.yaml"} <= modules_after_importing(f.handler for f in template.functions())
+    loaded = modules_after_importing(f.handler for f in template.functions())
+    assert {"ruamel.yaml"} <= loaded
+    assert loaded.isdisjoint(FOR_CONNECTORS)
+
+
+def test_the_mcp_client_imports_with_only_the_deployed_requirements():
+    on_use = [f"skillkeep.runner.connectors.{name}" for name in ("calls", "tasks")]
+    assert modules_after_importing(on_use) >= FOR_CONNECTORS
 
 
 def test_only_the_job_worker_imports_the_publishing_libraries():

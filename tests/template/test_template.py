@@ -11,7 +11,7 @@ from skillkeep.tools.registry import TOOLS
 from skillkeep_cli.local import template
 from support.aws_calls import AwsCall
 from support.files import ROOT
-from support.policies import allows, denied, role_of, statements, translated
+from support.policies import PARAMETERS, allows, denied, role_of, statements, translated
 
 FUNCTIONS = {function.resource: function for function in template.functions()}
 BUCKET, STAGING = template.local_name("Bucket"), template.local_name("StagingBucket")
@@ -69,6 +69,18 @@ def test_only_the_run_worker_reads_sealed_files_or_calls_a_model():
     assert FUNCTIONS["RunWorkerFunction"].routes == FUNCTIONS["JobWorkerFunction"].routes == []
 
 
+def test_only_the_run_worker_reads_a_connectors_token_and_only_of_its_own_stack():
+    token = f"{PARAMETERS}/skillkeep/skillkeep/connectors/acme/a"
+    actions = {a for name in FUNCTIONS for a in actions_of(name) if a.startswith("ssm:")}
+    assert {action: who_may(action, token) for action in actions} == {
+        "ssm:GetParameter": {"RunWorkerFunction"},
+        "ssm:PutParameter": {"AdminFunction"},
+        "ssm:DeleteParameter": {"AdminFunction", "JobWorkerFunction"},
+    }
+    elsewhere = f"{PARAMETERS}/skillkeep/skillkeep-2/connectors/acme/a"
+    assert not any(who_may(action, elsewhere) for action in actions)
+
+
 def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
     writers = {name for name in FUNCTIONS if actions_of(name) - READING}
     assert writers == {
@@ -84,7 +96,7 @@ def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
             "JobWorker",
         )
     }
-    for partition in ("skill#a", "key#a", "org#a"):
+    for partition in ("skill#a", "key#a", "org#a", "connector#a"):
         facts = {"dynamodb:LeadingKeys": [partition]}
         assert who_may("dynamodb:PutItem", template.local_name("Table"), facts) == {
             "AdminFunction",

@@ -86,6 +86,7 @@ class _Publisher:
             one.warn("This skill is suspended. `skillkeep resume` lifts that.")
         if is_new:
             _warn_of_quotable_files(one, updated.before)
+            _warn_of_lost_connectors(one, updated.before)
         if is_new and not self.options.dry_run:
             facts = {"skill": skill.path, "revision": one.revision, "mode": skill.mode}
             log.audit("publish", self.caller.key.id, **facts)
@@ -153,6 +154,7 @@ class _Publisher:
             size=sum(facts.size for facts in built.manifest.files.values()),
             quotable_files=None if one.quotable is None else len(one.quotable),
             sealed_words=built.sealed_words,
+            connectors=one.connectors,
             # A link lets runs read the sibling, so it must not reach past the publisher's rights.
             links=[
                 uuids.row_hash(self.library, name)
@@ -192,5 +194,14 @@ def _warn_of_quotable_files(one: SkillSource, old: Skill | None) -> None:
         )
 
 
-def _content(skill: Skill) -> tuple[Mode, bool, str, float]:
-    return skill.mode, skill.current.sealed, skill.current.digest, skill.allowance
+def _warn_of_lost_connectors(one: SkillSource, old: Skill | None) -> None:
+    if old and not old.removed and old.current.connectors and not one.connectors:
+        one.warn(
+            "The revision before had connectors, and this one has none. Keep `connectors = true` "
+            "in skillkeep.toml, so that no publish forgets it."
+        )
+
+
+def _content(skill: Skill) -> tuple[Mode, bool, str, bool, float]:
+    revision = skill.current
+    return skill.mode, revision.sealed, revision.digest, revision.connectors, skill.allowance

@@ -13,6 +13,8 @@ from skillkeep.store.runs import CACHE_READ_SHARE, Usage
 
 # What is kept back for the answer, when deciding whether there is room for more reading.
 _ANSWER_TOKENS = 1_000
+# Left after a slow tool, for the model to answer in.
+_ANSWER_SECONDS = 15
 
 
 class Step(NamedTuple):
@@ -50,6 +52,10 @@ class Budget:
     def charge(self, reply: Reply) -> None:
         """From now on, as it grows."""
         self._replies.append(reply)
+
+    def seconds_for_a_call(self, most: float) -> float:
+        left = deadline.seconds_left()
+        return min(most, max(left - _ANSWER_SECONDS, left / 2))
 
     def require_a_script_call(self) -> None:
         if self._script_calls == limits.SCRIPT_CALLS:

@@ -38,7 +38,7 @@ class ToolsStarted:
 class ToolUsed:
     # One of the run's tools, or `unknown`.
     tool: str
-    # The path of a file that exists and that the caller may read.
+    # The path of a file or a connector's tool that exists, and that the caller may read.
     target: str | None
     status: str
     # Private.

@@ -12,7 +12,7 @@ from skillkeep.runner.memory import Memory
 from skillkeep.runner.models.reply import ToolCall
 from skillkeep.runner.toolbox import Toolbox
 from skillkeep.runner.transcript import Exchange, Transcript
-from skillkeep.store import documents
+from skillkeep.store import connectors, documents
 from skillkeep.store.runs import Reference
 from skillkeep.text import tokens
 from skillkeep.text.paths import SKILL_FILE
@@ -72,6 +72,9 @@ def open_transcript(
     if setting.documents:
         transcript.add_note(prompts.documents(setting.documents))
         toolbox.show(Result("", sealed=(), exempt=setting.documents))
+    # A call cannot be repeated for the model, since its arguments are never stored.
+    if live := [path for path in memory.sources if path.startswith(f"{connectors.ROOT}/")]:
+        transcript.add_note(prompts.live_data(live))
     if setting.work.files or setting.work.dropped:
         files = setting.work.files
         transcript.add_note(prompts.work_folder(list(files), setting.work.dropped))

@@ -4,7 +4,7 @@ from typing import Any
 
 from skillkeep.calls.schemas import schema_of
 from skillkeep.errors import ApiError
-from skillkeep.runner.abilities import reads, scripts, skill_files, work_files
+from skillkeep.runner.abilities import connectors, reads, scripts, skill_files, work_files
 from skillkeep.runner.abilities.ability import Result, Setting, refusal
 from skillkeep.runner.events import Listener, ToolsStarted, ToolUsed
 from skillkeep.runner.memory import Memory
@@ -17,7 +17,13 @@ from skillkeep.threads import side_by_side
 CALLS_PER_STEP = 32
 # In tokens. A result this short is always given, so that the model hears how its call went.
 _SHORT_RESULT = 250
-_ABILITIES = (skill_files.abilities, reads.abilities, work_files.abilities, scripts.abilities)
+_ABILITIES = (
+    skill_files.abilities,
+    reads.abilities,
+    work_files.abilities,
+    scripts.abilities,
+    connectors.abilities,
+)
 
 _TOO_MANY = refusal("invalid_request", f"Make at most {CALLS_PER_STEP} calls in a step.")
 _TOO_LONG = refusal(
@@ -31,8 +37,8 @@ _ADVICE = {
 }
 
 
-def specification(name: str, description: str, input_model: type) -> dict[str, Any]:
-    schema = {"json": schema_of(input_model)}
+def specification(name: str, description: str, takes: type | dict[str, Any]) -> dict[str, Any]:
+    schema = {"json": takes if isinstance(takes, dict) else schema_of(takes)}
     return {"name": name, "description": description, "inputSchema": schema}
 
 
@@ -65,8 +71,8 @@ class Toolbox:
             room -= tokens.estimate(result.text)
             self._memory.note(result)
             exchanges.append((call, self.show(result)))
-            tool = ability.name if ability else "unknown"
-            self._tell(ToolUsed(tool, result.source, result.status, call, result.text))
+            tool, target = (ability.name, ability.target) if ability else ("unknown", None)
+            self._tell(ToolUsed(tool, target or result.source, result.status, call, result.text))
         return exchanges
 
     def show(self, result: Result) -> str:

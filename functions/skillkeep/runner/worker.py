@@ -15,7 +15,7 @@ from skillkeep.runner.probe import Probed, probe
 from skillkeep.runner.session import Session
 from skillkeep.runs import outcomes, states
 from skillkeep.runs.admission import runnable_skill
-from skillkeep.store import catalog, documents, runs
+from skillkeep.store import catalog, connectors, documents, runs
 from skillkeep.store.accounts import Credential
 from skillkeep.store.files import SkillFolder
 from skillkeep.store.runs import Outcome, Output, Run
@@ -29,7 +29,7 @@ _LONGEST_TEXT = 450_000
 
 def handler(
     event: dict[str, Any], context: Any, onlooker: Listener = lambda _event: None
-) -> Probed | isolation.Tried | dict[str, int] | None:
+) -> Probed | isolation.Tried | dict[str, Any] | None:
     """Lambda passes no onlooker. One hears everything, sealed text included."""
     if event.get("task") == "ping":
         sandbox.ping()
@@ -40,10 +40,20 @@ def handler(
         return probe()
     if "compare" in event:
         return count_differences(**event["compare"])
+    if "addConnector" in event or "testConnector" in event:
+        return _connector_task(event)
     queued = Rows().get(runs.run_row(event["org"], event["runId"]), Run)
     if queued and (run := states.claim(queued, work.seconds_left_in(context))):
         work.carry_out(_RunWork(run, onlooker), context)
     return None
+
+
+def _connector_task(event: dict[str, Any]) -> dict[str, Any]:
+    from skillkeep.runner.connectors import tasks  # Slow to import.
+
+    if "addConnector" in event:
+        return tasks.tools_to_add(**event["addConnector"])
+    return tasks.compare_with_server(**event["testConnector"])
 
 
 class _RunWork:
@@ -56,6 +66,7 @@ class _RunWork:
             catalog.collection_row(run.skill.library, paths.parent(run.skill.path)),
             *change_marker_rows(run.org),
             documents.change_marker_row(run.org),
+            *([connectors.row(run.org)] if run.revision.connectors else []),
         ]
         self.row = run.row
         self.seconds = run.deadline - time.time()

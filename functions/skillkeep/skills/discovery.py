@@ -40,6 +40,8 @@ class SkillSource:
     scripts: list[dict[str, Any]] | None = None
     # For a server skill: the files that answers may copy, whole or in part.
     quotable: list[str] | None = None
+    # Whether its runs are offered the organisation's connectors.
+    connectors: bool = False
 
     @property
     def source(self) -> str:
@@ -65,6 +67,7 @@ class SkillSource:
             "problems": [problem.as_json() for problem in self.problems],
             **({} if self.scripts is None else {"scripts": self.scripts}),
             **({} if self.quotable is None else {"quotable": self.quotable}),
+            **({"connectors": True} if self.connectors else {}),
         }
 
 

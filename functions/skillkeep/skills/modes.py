@@ -32,6 +32,11 @@ def listed_setting(fields: dict[str, Any], name: str) -> list[str]:
     return [str(item).rstrip(",") for items in lists for item in items]
 
 
+def opted(fields: dict[str, Any], name: str) -> list[str]:
+    """Only under `metadata`: other tools give these names their own meaning at the top level."""
+    return listed_setting({k: v for k, v in fields.items() if k.lower() == "metadata"}, name)
+
+
 def declared(fields: dict[str, Any]) -> set[str]:
     values = {str(value).strip().lower() for value in setting(fields, "mode")}
     for key, value in fields.items():

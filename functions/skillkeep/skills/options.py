@@ -38,6 +38,7 @@ class SkillOptions(Input):
     expose: Flag | None = None
     quotable: Globs | None = None
     scripts: Globs | None = None
+    connectors: Flag | None = None
     exclude: Globs | None = None
     allowance: Share | None = None
     note: Label | None = None
@@ -75,6 +76,7 @@ class PublishOptions(Input):
     expose: Flag = False
     quotable: Globs = []
     scripts: Globs = []
+    connectors: Flag = False
     rename: Annotated[dict[Text, Text], Field(max_length=1_000)] = {}
     exclude: Globs = []
     prune: Flag = False

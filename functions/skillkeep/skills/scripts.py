@@ -31,17 +31,12 @@ _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]{1,20})")
 _ENCODING_LINE = re.compile(rb"(?:.*\n)?[ \t]*#.*coding[:=]")
 
 
-def _opted(fields: dict[str, Any], name: str) -> list[str]:
-    """Only under `metadata`: other tools give these names their own meaning at the top level."""
-    return modes.listed_setting({k: v for k, v in fields.items() if k.lower() == "metadata"}, name)
-
-
 def declaring_globs(fields: dict[str, Any]) -> list[str]:
-    return _opted(fields, "scripts")
+    return modes.opted(fields, "scripts")
 
 
 def allows_free_code(fields: dict[str, Any]) -> bool:
-    return [value.lower() for value in _opted(fields, "python")] == ["true"]
+    return [value.lower() for value in modes.opted(fields, "python")] == ["true"]
 
 
 def may_enter(path: str) -> bool:

@@ -39,6 +39,8 @@ class Revision(Frozen):
     size: int = 0
     # How many of its files answers may copy, whole or in part.
     quotable_files: int | None = None
+    # Whether its runs are offered the organisation's connectors.
+    connectors: bool = False
 
 
 class Skill(Record):

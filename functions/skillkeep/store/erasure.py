@@ -2,11 +2,11 @@
 
 from skillkeep import settings
 from skillkeep.errors import ApiError, suppressing
-from skillkeep.store import accounts, bucket, table, usage, writes
+from skillkeep.store import accounts, bucket, connectors, table, tokens, usage, writes
 from skillkeep.store.accounts import Org
 
 PARTITIONS = (
-    *("key", "job", "run", "quota", "history", "exposure"),
+    *("key", "job", "run", "quota", "history", "exposure", "connector"),
     *("skill", "revision", "listed", "offered", "folder", "data", "stamp"),
 )
 AREAS = ("open", "sealed", "data", "index", "runs", "work", "jobs")
@@ -23,6 +23,11 @@ def _erase(org: Org, gone: ApiError) -> None:
     row = accounts.org_row(org.name)
     unchanged = accounts.if_same_org(writes.check(row), org, otherwise=gone)
     at_once = writes.MOST_AT_ONCE - 1
+    # Before the row that names them.
+    if token_ids := connectors.every_token_id(org.name):
+        writes.commit(unchanged)
+        for token_id in token_ids:
+            tokens.delete(org.name, token_id)
     for partition in PARTITIONS:
         keys = [table.key_of(item) for item in table.query(f"{partition}#{org.name}")]
         for start in range(0, len(keys), at_once):

@@ -71,7 +71,8 @@ def _failing_their_evals(
 ) -> dict[str, str]:
     from skillkeep_cli.trials import evaluation, reports  # moto is slow to import.
 
-    content = {name: arguments[name] for name in ("quotable", "scripts", "rename", "exclude")}
+    shaping = ("quotable", "scripts", "connectors", "rename", "exclude")
+    content = {name: arguments[name] for name in shaping}
     results = evaluation.evaluate(path, content, trial)
     output.note("\n".join(reports.lines(results)))
     if trial.junit:

@@ -8,12 +8,15 @@ import click
 
 from skillkeep_cli import output, publish_report, run_files
 from skillkeep_cli.client import CommandError
-from skillkeep_cli.command import Session, with_session
+from skillkeep_cli.command import Session, options, with_session
 from skillkeep_cli.commands import running
 from skillkeep_cli.trials.options import TrialOptions, eval_options, trial_options
 
 _PATH = click.argument("path", type=click.Path(exists=True, path_type=Path))
-_SCRIPTS = click.option("--scripts", multiple=True, metavar="GLOB", help="As for publish.")
+_OPTING_IN = options(
+    click.option("--scripts", multiple=True, metavar="GLOB", help="As for publish."),
+    click.option("--connectors", is_flag=True, help="As for publish."),
+)
 
 
 @click.command("try")
@@ -22,7 +25,7 @@ _SCRIPTS = click.option("--scripts", multiple=True, metavar="GLOB", help="As for
 @run_files.file_options
 @click.option("--reply", "replies", multiple=True, help="What the user says in the next turn.")
 @click.option("--show-prompt", is_flag=True, help="Also show the exact prompt and tools.")
-@_SCRIPTS
+@_OPTING_IN
 @trial_options
 @with_session(server=False)
 def try_skill(
@@ -39,8 +42,8 @@ def try_skill(
     from skillkeep_cli.trials import narration, trial
 
     onlooker = partial(narration.narrate, with_prompt=show_prompt)
-    options = TrialOptions.taken_from(given)
-    with trial.trial_stack(path, given, options, onlooker) as (client, report):
+    chosen = TrialOptions.taken_from(given)
+    with trial.trial_stack(path, given, chosen, onlooker) as (client, report):
         skill = _the_skill_in(report)
         answer: Any = {}
         for said in (request, *replies):
@@ -71,19 +74,19 @@ def _the_skill_in(report: dict[str, Any]) -> str:
 
 @click.command("eval")
 @_PATH
-@_SCRIPTS
+@_OPTING_IN
 @eval_options
 @with_session(server=False)
 def eval_skills(session: Session, path: Path, **given: Any) -> None:
     """Run each skill's evals/evals.json, with no server, and have a model judge the answers."""
     from skillkeep_cli.trials import evaluation, reports
 
-    options = TrialOptions.taken_from(given)
-    results = evaluation.evaluate(path, given, options)
+    chosen = TrialOptions.taken_from(given)
+    results = evaluation.evaluate(path, given, chosen)
     if not results:
         raise CommandError("invalid_request", "No skill here has an evals/evals.json.")
-    if options.junit:
-        reports.write_junit(results, options.junit)
+    if chosen.junit:
+        reports.write_junit(results, chosen.junit)
     session.show({"skills": results}, "\n".join(reports.lines(results)))
-    if any(evaluation.shortfall(result, options.min_pass) for result in results):
+    if any(evaluation.shortfall(result, chosen.min_pass) for result in results):
         raise click.exceptions.Exit(1)

@@ -1,6 +1,6 @@
 """The options of `try`, `eval` and `publish --eval`."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,10 @@ from skillkeep_cli.command import (
     check_model_options,
     model_options,
     options,
+    private_connectors_option,
     unsafe_scripts_option,
 )
+from skillkeep_cli.commands.connectors import described_in
 
 trial_options = options(
     click.option(
@@ -23,6 +25,15 @@ trial_options = options(
     model_options,
     budget_options,
     unsafe_scripts_option,
+    click.option(
+        "--connector",
+        "added_connectors",
+        multiple=True,
+        metavar='"NAME --url URL --tool TOOL"',
+        callback=lambda _context, _option, texts: tuple(map(described_in, texts)),
+        help="A connector for the runs: what follows `connector add`, in quotes.",
+    ),
+    private_connectors_option,
 )
 eval_options = options(
     trial_options,
@@ -51,6 +62,9 @@ class TrialOptions:
     # As `set_org` takes them.
     limits: dict[str, int]
     unsafe_scripts: bool = False
+    # As `add_connector` takes them.
+    added_connectors: tuple[dict[str, Any], ...] = field(default=(), repr=False)
+    private_connectors: bool = False
     repeat: int = 1
     min_pass: float = 1.0
     judge_model: str | None = None

@@ -52,6 +52,9 @@ def trial_stack(
             "tokensPerDay": limits.TOKENS_PER_DAY,
         }
         client.admin("set_org", org=first_key.ORG, **(unhindered | options.limits))
+        stack.allow_private_connectors(options.private_connectors)
+        for connector in options.added_connectors:
+            client.admin("add_connector", **connector)
         if options.data:
             with data_archive(options.data) as archive:
                 report = client.upload("start_put_data", archive, no_progress, path="/data")
@@ -61,7 +64,16 @@ def trial_stack(
         report = _publish(client, path, **publishing)
         if any("scripts" in skill for skill in report["skills"]):
             _turn_scripts_on(stack, options)
+        _note_unmatched_connectors(report, options)
         yield client, report
+
+
+def _note_unmatched_connectors(report: Any, options: TrialOptions) -> None:
+    are_wanted = any(skill.get("connectors") for skill in report["skills"])
+    if are_wanted and not options.added_connectors:
+        output.note("warning: A skill uses connectors, and there are none. Pass --connector.")
+    elif options.added_connectors and not are_wanted:
+        output.note("warning: No skill here uses connectors. Pass --connectors too, to opt in.")
 
 
 def _turn_scripts_on(stack: Stack, options: TrialOptions) -> None:

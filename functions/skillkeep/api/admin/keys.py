@@ -20,8 +20,8 @@ from skillkeep.text.times import iso_time
 
 def _key_path(text: str) -> str:
     path = paths.normalise(text)
-    if not (path == "/" or paths.is_within_any(path, ("/skills", "/shared", "/data"))):
-        raise ValueError("should begin with /skills, /shared or /data")
+    if not (path == "/" or paths.is_within_any(path, ("/skills", "/shared", "/data", "/live"))):
+        raise ValueError("should begin with /skills, /shared, /data or /live")
     return path
 
 

@@ -3,6 +3,7 @@
 from skillkeep.api.admin import (
     billing,
     comparing,
+    connectors,
     data,
     diagnosis,
     exposure,
@@ -20,7 +21,7 @@ ACTIONS = {
     action.name: action
     for module in (
         *(jobs, data, skills, pulling, comparing),
-        *(orgs, keys, usage, billing, exposure, diagnosis),
+        *(orgs, keys, connectors, usage, billing, exposure, diagnosis),
     )
     for action in module.ACTIONS
 }

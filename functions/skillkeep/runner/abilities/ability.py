@@ -55,7 +55,8 @@ class Result:
 class Ability:
     name: str
     description: str
-    input: type
+    # A model of its arguments, or their JSON Schema.
+    input: type | dict[str, Any]
     # What the caller is told while it is in use.
     doing: str
     # Whether it could give this run anything. If not, the model is not told of it.
@@ -66,6 +67,8 @@ class Ability:
     recall: Callable[[FilePart], Arguments | None] = lambda _part: None
     # Such calls take their turns, in the order in which the model made them.
     uses_work_folder: bool = False
+    # The path that the trace gives for each call, however it ends.
+    target: str | None = None
 
 
 def refusal(code: str, message: str, notice: str | None = None) -> Result:

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from skillkeep import deadline, limits
+from skillkeep import limits
 from skillkeep.calls import log
 from skillkeep.calls.caller import authenticate
 from skillkeep.errors import ApiError
@@ -37,8 +37,6 @@ _RUN_PYTHON = (
     f"skill it sees just the quotable files, in {_SKILL}."
 )
 _LISTED_SCRIPTS = 50
-# Left after a script, for the model to answer in.
-_ANSWER_SECONDS = 15
 _SKILL_DIR = re.compile(r"\$\{?(CLAUDE_)?SKILL_DIR\}?/|\{baseDir\}/")
 
 _BROKEN = refusal(
@@ -193,8 +191,7 @@ class _Calls:
         self, command: dict[str, Any], files: dict[str, bytes], is_script: bool
     ) -> sandbox.Ended | Result:
         skill = mounts.packed_skill(self._setting.folder, with_declared=is_script)
-        left = deadline.seconds_left()
-        seconds = min(limits.SCRIPT_SECONDS, max(left - _ANSWER_SECONDS, left / 2))
+        seconds = self._setting.budget.seconds_for_a_call(limits.SCRIPT_SECONDS)
         # So that free code never lands where the skill's scripts have been.
         tenant = f"{self._tenant}-{'script' if is_script else 'code'}"
         try:

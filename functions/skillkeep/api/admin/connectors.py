@@ -1,0 +1,190 @@
+"""Connectors. Whatever talks to one's server is done by the run worker."""
+
+import json
+import re
+from typing import Annotated, Any, TypedDict
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
+
+from skillkeep import limits, settings
+from skillkeep.api.admin.orgs import InOrg, administered, names_another_org
+from skillkeep.calls import log
+from skillkeep.calls.caller import Caller
+from skillkeep.calls.tool import Action
+from skillkeep.errors import ApiError
+from skillkeep.inputs import Flag
+from skillkeep.store import aws, connectors
+from skillkeep.store.accounts import Org
+from skillkeep.store.connectors import Connector, ConnectorTool
+from skillkeep.text import tokens
+from skillkeep.text.times import iso_time
+
+_WORKER_SECONDS = 22
+
+
+def _name(text: str) -> str:
+    # With no double or last underscore, NAME__TOOL can be read in only one way.
+    if not re.fullmatch(r"[a-z][a-z0-9]*([_-][a-z0-9]+)*", text):
+        raise ValueError("should be lower-case letters and digits, such as crm or help-desk")
+    return text
+
+
+def _url(text: str) -> str:
+    url = text.strip()
+    try:
+        parts = urlsplit(url)
+        is_url = parts.scheme in ("https", "http") and parts.hostname and parts.port != 0
+    except ValueError:
+        is_url = False
+    if not is_url or " " in url or not url.isprintable():
+        raise ValueError("should be a URL such as https://crm.example.com/mcp")
+    if "@" in parts.netloc:
+        raise ValueError("should hold no user name or password. Give a token instead")
+    return url
+
+
+def _token(text: str) -> str:
+    token = re.sub(r"(?i)^bearer\s+", "", text.strip())
+    # It goes into a header as it is. Parameter Store takes {{ for a reference.
+    if not re.fullmatch(r"[!-~]+", token) or re.search(r'["\\]|\{\{', token):
+        raise ValueError("should be ASCII with no spaces, quotes, backslashes or double braces")
+    return token
+
+
+class OneConnector(InOrg):
+    name: Annotated[str, Field(max_length=32), AfterValidator(_name)]
+
+
+class AddConnector(OneConnector):
+    url: Annotated[str, Field(max_length=2_000), AfterValidator(_url)]
+    tools: Annotated[
+        list[Annotated[str, Field(min_length=1, max_length=128)]],
+        Field(min_length=1, max_length=limits.CONNECTOR_TOOLS),
+    ]
+    # A standard parameter holds 4 KB.
+    token: Annotated[str, Field(max_length=4_096), AfterValidator(_token)] | None = Field(
+        default=None, repr=False
+    )
+    assume_read_only: Flag = False
+
+
+class ToolShown(TypedDict):
+    name: str
+    offeredAs: str
+    description: str
+    assumedReadOnly: bool
+
+
+class ConnectorShown(TypedDict):
+    name: str
+    org: str
+    path: str
+    url: str
+    tools: list[ToolShown]
+    hasToken: bool
+    # About how much its tools add to each step of a run.
+    promptTokens: int
+    addedAt: str
+
+
+class ConnectorAdded(ConnectorShown):
+    replaced: bool
+
+
+class ConnectorList(TypedDict):
+    connectors: list[ConnectorShown]
+
+
+class ConnectorTested(TypedDict):
+    name: str
+    # Whether a run could call all its tools. If not, `problems` says why.
+    ok: bool
+    problems: list[str]
+    warnings: list[str]
+
+
+class ConnectorRemoved(TypedDict):
+    removed: str
+
+
+def _shown(org: Org, connector: Connector) -> ConnectorShown:
+    described = [(tool.name, tool.description, tool.input_schema) for tool in connector.tools]
+    return {
+        "name": connector.name,
+        "org": org.name,
+        "path": connector.path,
+        "url": connector.url,
+        "tools": [
+            {
+                "name": tool.name,
+                "offeredAs": connectors.offered_name(connector.name, tool.name),
+                "description": tool.description,
+                "assumedReadOnly": not tool.declares_read_only,
+            }
+            for tool in connector.tools
+        ],
+        "hasToken": connector.token_id is not None,
+        "promptTokens": tokens.estimate(json.dumps(described)),
+        "addedAt": iso_time(connector.added_at),
+    }
+
+
+def _org_for(caller: Caller, asked: OneConnector) -> Org:
+    caller.require_path(f"{connectors.ROOT}/{asked.name}")
+    return administered(caller, asked.org)
+
+
+def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
+    org = _org_for(caller, asked)
+    task = {"addConnector": asked.model_dump(exclude={"org"})}
+    answer = aws.call_function(settings.run_worker(), task, _WORKER_SECONDS)
+    if answer["problems"]:
+        raise ApiError("invalid_request", " ".join(answer["problems"]))
+    tools = [ConnectorTool.model_validate(tool) for tool in answer["tools"]]
+    connector, replaced = connectors.add(caller, org, asked.name, asked.url, tools, asked.token)
+    # The rest of a URL may hold a secret.
+    facts = {"host": urlsplit(asked.url).hostname, "tools": [tool.name for tool in tools]}
+    log.audit("add_connector", caller.key.id, target=org.name, connector=asked.name, **facts)
+    return {**_shown(org, connector), "replaced": replaced}
+
+
+def list_connectors(caller: Caller, asked: InOrg) -> ConnectorList:
+    org = administered(caller, asked.org)
+    stored = sorted(connectors.of_org(caller.rows, org.name).by_name.items())
+    return {"connectors": [_shown(org, one) for _, one in stored if caller.can_change(one.path)]}
+
+
+def check_connector(caller: Caller, asked: OneConnector) -> ConnectorTested:
+    org = _org_for(caller, asked)
+    if asked.name not in connectors.of_org(caller.rows, org.name).by_name:
+        raise connectors.no_such_connector()
+    task = {"testConnector": {"org": org.name, "name": asked.name}}
+    answer = aws.call_function(settings.run_worker(), task, _WORKER_SECONDS)
+    return {
+        "name": asked.name,
+        "ok": not answer["problems"],
+        "problems": answer["problems"],
+        "warnings": answer["warnings"],
+    }
+
+
+def remove_connector(caller: Caller, asked: OneConnector) -> ConnectorRemoved:
+    org = _org_for(caller, asked)
+    connectors.remove(caller, org, asked.name)
+    log.audit("remove_connector", caller.key.id, target=org.name, connector=asked.name)
+    return {"removed": asked.name}
+
+
+def _action(name: str, input_model: type[InOrg], run: Any) -> Action[Any, Any]:
+    return Action(
+        name=name, scope="admin", reaches_beyond=names_another_org, input=input_model, run=run
+    )
+
+
+ACTIONS: list[Action[Any, Any]] = [
+    _action("add_connector", AddConnector, add_connector),
+    _action("list_connectors", InOrg, list_connectors),
+    _action("test_connector", OneConnector, check_connector),
+    _action("remove_connector", OneConnector, remove_connector),
+]

@@ -1,0 +1,207 @@
+"""The official MCP client, behind two plain calls that end on time whatever a server does."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import quote
+
+import anyio
+import httpx2
+import mcp_types as types
+from mcp import Client, MCPError
+from mcp.client.streamable_http import streamable_http_client
+
+from skillkeep import __version__, deadline
+from skillkeep.runner.connectors.results import text_of
+from skillkeep.runner.connectors.transport import (
+    CheckedTransport,
+    ConnectorError,
+    SlowConnectorError,
+)
+from skillkeep.store import tokens
+from skillkeep.store.connectors import Connector, ConnectorTool
+from skillkeep.threads import in_background
+
+T = TypeVar("T")
+
+_LOOK_EVERY_SECONDS = 0.05
+_CONNECT_SECONDS = 5
+# For ending an older server's session.
+_GOODBYE_SECONDS = 0.5
+
+# These log URLs and what a server sent. `client` is one of the MCP client's.
+for _name in ("mcp", "client", "httpx2", "httpcore2"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL)
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    token: str | None = field(repr=False)
+
+    def without_token(self, text: str) -> str:
+        """A server may repeat it, in an error above all."""
+        if token := self.token:
+            for form in (token, token.replace("/", "\\/"), quote(token, safe="")):
+                text = text.replace(form, "[token]")
+        return text
+
+
+class Answer(NamedTuple):
+    text: str
+    # The tool's own refusal, which other arguments may mend.
+    is_error: bool
+
+
+def server_of(org: str, connector: Connector) -> Server:
+    if connector.token_id is None:
+        return Server(connector.url, None)
+    if token := tokens.get(org, connector.token_id):
+        return Server(connector.url, token)
+    raise ConnectorError(
+        "Its token is missing, as after a restore. Add it again with `skillkeep connector add`."
+    )
+
+
+def list_tools(server: Server, seconds: float) -> dict[str, types.Tool]:
+    return _Exchange(server, lambda client, _transport: _listed(client)).result(seconds)
+
+
+def call_tool(
+    server: Server, tool: ConnectorTool, arguments: dict[str, Any], seconds: float
+) -> Answer:
+    async def call(client: Client, transport: CheckedTransport) -> Answer:
+        if problem := why_not_callable(tool, (await _listed(client)).get(tool.name)):
+            raise ConnectorError(problem)
+        transport.count_afresh()
+        try:
+            result = await client.call_tool(tool.name, arguments)
+        except MCPError as error:
+            if error.code != types.INVALID_PARAMS:
+                raise
+            return Answer(error.message, is_error=True)
+        return Answer(text_of(result), result.is_error)
+
+    answer = _Exchange(server, call).result(seconds)
+    return answer._replace(text=server.without_token(answer.text))
+
+
+def declares_read_only(tool: types.Tool) -> bool:
+    return bool(tool.annotations and tool.annotations.read_only_hint)
+
+
+def why_not_callable(added: ConnectorTool, today: types.Tool | None) -> str | None:
+    if today is None:
+        return f"It has stopped offering the tool {added.name}."
+    if added.declares_read_only and not declares_read_only(today):
+        return f"It has stopped declaring the tool {added.name} read-only."
+    return None
+
+
+async def _listed(client: Client) -> dict[str, types.Tool]:
+    tools: dict[str, types.Tool] = {}
+    cursor = None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        tools |= {tool.name: tool for tool in page.tools}
+        if not (cursor := page.next_cursor):
+            return tools
+
+
+class _Exchange(Generic[T]):
+    """One connection, in a thread of its own: neither a resolver nor a goodbye holds up a run."""
+
+    def __init__(
+        self, server: Server, talk: Callable[[Client, CheckedTransport], Awaitable[T]]
+    ) -> None:
+        self._server = server
+        self._talk = talk
+        self._outcome: Future[T] = Future()
+
+    def result(self, seconds: float) -> T:
+        """Raises ConnectorError, or the reason for which the run itself must stop."""
+        with deadline.after(seconds) as limit:
+            try:
+                ending = in_background(self._connect)
+                while limit.seconds_left() and not self._outcome.done():
+                    wait([self._outcome], timeout=_LOOK_EVERY_SECONDS)
+                self._give_up(
+                    SlowConnectorError(f"It did not answer within {seconds:.3g} seconds.")
+                )
+                if not self._outcome.exception():
+                    wait([ending], timeout=min(_GOODBYE_SECONDS, limit.seconds_left()))
+            finally:
+                limit.stop(TimeoutError())
+        deadline.check()
+        return self._outcome.result()
+
+    def _give_up(self, error: Exception) -> None:
+        """The first outcome counts."""
+        with suppress(InvalidStateError):
+            self._outcome.set_exception(error)
+
+    def _connect(self) -> None:
+        try:
+            transport = CheckedTransport(self._server.url, self._give_up)
+            deadline.check()
+            anyio.run(self._until_the_deadline, transport)
+        except TimeoutError:
+            return
+        except Exception as error:
+            self._give_up(error)
+
+    async def _until_the_deadline(self, transport: CheckedTransport) -> None:
+        async def watch() -> None:
+            while deadline.seconds_left():
+                await anyio.sleep(_LOOK_EVERY_SECONDS)
+            group.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as group:
+            group.start_soon(watch)
+            try:
+                await self._converse(transport)
+            except Exception:  # The client's own, the parser's and the network's, often in groups.
+                self._give_up(_failure(transport))
+            group.cancel_scope.cancel()
+
+    async def _converse(self, transport: CheckedTransport) -> None:
+        url, token = self._server.url, self._server.token
+        http = httpx2.AsyncClient(
+            transport=transport,
+            headers={
+                "Accept-Encoding": "identity",
+                **({"Authorization": f"Bearer {token}"} if token else {}),
+            },
+            timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+            trust_env=False,
+        )
+        # With no callbacks, it refuses a server that asks for the model, the user or files.
+        client = Client(
+            streamable_http_client(url, http_client=http, max_sse_event_size=None),
+            client_info=types.Implementation(name="skillkeep", version=__version__),
+            # A server's schema could make the check take any time.
+            validate_tool_results=False,
+            cache=None,
+        )
+        async with http, client:
+            try:
+                answer = await self._talk(client, transport)
+            except Exception as error:
+                self._give_up(error if isinstance(error, ConnectorError) else _failure(transport))
+            else:
+                with suppress(InvalidStateError):
+                    self._outcome.set_result(answer)
+
+
+def _failure(transport: CheckedTransport) -> ConnectorError:
+    status = transport.last_status
+    if status in (401, 403):
+        return ConnectorError(f"It refused access (HTTP {status}). It needs a valid token.")
+    if status in (404, 405):
+        return ConnectorError(f"Its URL is not that of a Streamable HTTP server (HTTP {status}).")
+    if status and status >= 400:
+        return ConnectorError(f"It answered with an error (HTTP {status}).")
+    return ConnectorError("It failed, or its answer was not valid MCP.")
