@@ -7,7 +7,10 @@ export HF_HUB_DISABLE_TELEMETRY := 1
 
 .PHONY: run install test test-opt-in lint bench generate build deploy
 
-SERVE := $(BIN)/skillkeep serve examples/skills --data examples/data $(ARGS)
+# `make run STATE=` keeps nothing, and `make run EXAMPLES=` loads nothing.
+STATE := $(or $(XDG_STATE_HOME),$(HOME)/.local/state)/skillkeep/run
+EXAMPLES := examples/skills --data examples/data
+SERVE := $(BIN)/skillkeep serve $(EXAMPLES) $(if $(STATE),--state '$(STATE)') $(ARGS)
 
 ifdef LOCAL_MODEL
 run: .venv/.product .venv-model/.installed

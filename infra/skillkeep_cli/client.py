@@ -43,9 +43,8 @@ class Client:
         url = (url or os.environ.get("SKILLKEEP_URL", "")).strip().rstrip("/")
         key = (key or os.environ.get("SKILLKEEP_KEY", "")).strip()
         # A local server's key goes to that server only.
-        for local in state.running_servers():
-            if url.replace("//localhost", "//127.0.0.1") in ("", local["url"]):
-                return cls(local["url"], _checked(key or local["key"]))
+        if local := state.running_server(url):
+            return cls(local["url"], _checked(key or local["key"]))
         if not url:
             message = "No server. Start `skillkeep serve`, or set SKILLKEEP_URL and SKILLKEEP_KEY."
             raise CommandError("no_server", message)

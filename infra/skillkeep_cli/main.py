@@ -4,6 +4,7 @@ from skillkeep import __version__
 from skillkeep_cli.command import key_option, url_option
 from skillkeep_cli.commands import (
     accounts,
+    backups,
     checking,
     connectors,
     data,
@@ -34,6 +35,6 @@ for _command in (
     *(revisions.revisions, revisions.rollback, revisions.suspend, revisions.resume),
     *(revisions.remove, revisions.restore_skill, revisions.diff),
     *(accounts.org, accounts.key, connectors.connector, usage.usage, usage.runs, usage.exposure),
-    *(operating.init, operating.doctor),
+    *(operating.init, operating.doctor, backups.backup, backups.restore),
 ):
     main.add_command(_command)

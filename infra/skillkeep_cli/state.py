@@ -32,18 +32,21 @@ def _announcement(pid: int) -> Path:
     return _folder() / "servers" / f"{pid}.json"
 
 
-def announce(url: str, key: str) -> None:
-    write_privately(_announcement(os.getpid()), json.dumps({"url": url, "key": key}))
+def announce(ready: dict[str, Any], *, is_kept: bool) -> None:
+    """`ready` is what the ready file holds."""
+    write_privately(_announcement(os.getpid()), json.dumps({**ready, "isKept": is_kept}))
 
 
 def withdraw() -> None:
     _announcement(os.getpid()).unlink(missing_ok=True)
 
 
-def running_servers() -> list[dict[str, Any]]:
-    """The newest first."""
+def running_server(url: str) -> dict[str, Any] | None:
+    """The one at that URL or, if that is empty, the newest."""
     paths = sorted(_announcement(0).parent.glob("*.json"), key=os.path.getmtime, reverse=True)
-    return [json.loads(path.read_bytes()) for path in paths if _is_alive(int(path.stem))]
+    running = (json.loads(path.read_bytes()) for path in paths if _is_alive(int(path.stem)))
+    wanted = url.replace("//localhost", "//127.0.0.1")
+    return next((server for server in running if wanted in ("", server["url"])), None)
 
 
 def _is_alive(pid: int) -> bool:

@@ -217,6 +217,7 @@ def cold_operations(aws, api):
 def test_an_upkeep_with_nothing_to_do_only_looks(api, aws, stored):
     api.put("/data/a.md", "walrus")
     api.settle()
+    api.keep_up()  # The day's first round also looks for files whose retention has ended.
     operations = [call.operation for call in aws.during(api.keep_up)]
     assert operations == ["ListObjectsV2", "Query", "BatchGetItem", "BatchGetItem"]
 

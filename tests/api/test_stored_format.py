@@ -1,56 +1,23 @@
 """What format 1 stored must open, whole, in every later release. The dump is never regenerated."""
 
-import base64
-import json
 import os
-import time
-import zlib
-from pathlib import Path
 
 import boto3
 import pytest
 
-from support.api import Api, object_keys, table_items
+from support.api import object_keys, table_items
 from support.files import skill
 from support.model import says, tool_results, uses
-
-DUMP = json.loads((Path(__file__).parents[1] / "stored/format-1.json").read_text())
+from support.stored import DUMP, assert_answers_of_first_release, load_first_release
 
 
 @pytest.fixture
 def restored(stack):
-    dynamodb, s3 = boto3.client("dynamodb"), boto3.client("s3")
-    for item in DUMP["items"]:
-        dynamodb.put_item(TableName=os.environ["SKILLKEEP_TABLE"], Item=item)
-    for key, packed in DUMP["objects"].items():
-        s3.put_object(
-            Bucket=os.environ["SKILLKEEP_BUCKET"],
-            Key=key,
-            Body=zlib.decompress(base64.b64decode(packed)),
-        )
-    return Api(stack, DUMP["key"])
-
-
-def contains(now, then):
-    """Later releases may add fields."""
-    if isinstance(then, dict):
-        return all(name in now and contains(now[name], value) for name, value in then.items())
-    if isinstance(then, list):
-        return len(now) == len(then) and all(map(contains, now, then))
-    return now == then
+    return load_first_release(stack)
 
 
 def test_every_answer_is_what_it_was(restored, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: DUMP["time"])
-    assert len(DUMP["answers"]) > 15
-    for route, arguments, then in DUMP["answers"]:
-        response = restored.post(route, **arguments)
-        text = response.text.replace(restored.stack.url, "URL")
-        assert contains(json.loads(text) if response.is_json else text, then), (
-            route,
-            arguments,
-            text,
-        )
+    assert_answers_of_first_release(restored, monkeypatch)
 
 
 def test_it_can_be_run_and_written_to(restored, model):

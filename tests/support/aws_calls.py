@@ -1,5 +1,6 @@
 """Watches, and can disturb, every AWS call that a function makes through real boto3."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import botocore.handlers
@@ -34,6 +35,16 @@ def failure(code="InternalServerError", **more):
 
 def timeout():
     return ReadTimeoutError(endpoint_url="http://127.0.0.1")
+
+
+@contextmanager
+def acting(function):
+    """The block's AWS calls are watched as that function's."""
+    token = acting_as.set(function)
+    try:
+        yield
+    finally:
+        acting_as.reset(token)
 
 
 def at_first(aws, matches, meanwhile):

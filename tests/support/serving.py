@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -24,8 +25,10 @@ def users_environment(folder):
 
 
 @contextmanager
-def serving(folder, *arguments, command=(*SKILLKEEP, "serve"), seconds=60, environment=None):
-    """Yields the ready file's contents. The server must stop cleanly on SIGTERM."""
+def serving(
+    folder, *arguments, command=(*SKILLKEEP, "serve"), seconds=60, environment=None, kill=False
+):
+    """Yields the ready file's contents. Unless it is killed, it must stop cleanly on SIGTERM."""
     ready = folder / "ready.json"
     ready.unlink(missing_ok=True)
     with (folder / "stdout").open("w") as stdout, (folder / "stderr").open("w") as stderr:
@@ -41,6 +44,6 @@ def serving(folder, *arguments, command=(*SKILLKEEP, "serve"), seconds=60, envir
         assert ready.exists(), (folder / "stderr").read_text()
         yield json.loads(ready.read_text())
     finally:
-        process.terminate()
+        process.kill() if kill else process.terminate()
         status = process.wait(30)
-    assert status == 0
+    assert status == (-signal.SIGKILL if kill else 0)

@@ -8,6 +8,7 @@ from skillkeep.calls import log
 from skillkeep.calls.caller import Caller
 from skillkeep.documents.options import PutDataOptions
 from skillkeep.errors import ApiError, not_found, quoted
+from skillkeep.jobs.document_purging import has_files_left
 from skillkeep.jobs.document_writer import (
     DocumentWriter,
     OldTextKeptError,
@@ -128,9 +129,12 @@ class _Upload:
             raise ApiError("conflict", message)
 
 
-def remove(caller: Caller, path: str, progress: Progress) -> dict[str, Any]:
-    doomed = documents.at(caller.org.name, path)
-    if not doomed and path != documents.ROOT:
+def remove(
+    caller: Caller, path: str, progress: Progress, *, is_purging: bool = False
+) -> dict[str, Any]:
+    org = caller.org.name
+    doomed = documents.at(org, path)
+    if not (doomed or path == documents.ROOT or (is_purging and has_files_left(org, path))):
         raise not_found()
     return {"removed": _remove_all(caller, doomed, progress)}
 

@@ -24,8 +24,11 @@ def index_rows(org: str) -> list[Key]:
     return [document_index.row(org), documents.change_marker_row(org)]
 
 
-def update_index(org: Org) -> None:
-    """Returns once an index is current that holds every write made before this call."""
+def update_index(org: Org, *, is_purging: bool = False) -> None:
+    """Returns once an index is current that holds every write made before this call.
+
+    A purge always makes a new one, whose parts hold nothing that was removed or replaced.
+    """
     seen: set[str | None] = set()
     for _ in attempts(60):
         rows = Rows(index_rows(org.name))
@@ -33,12 +36,13 @@ def update_index(org: Org) -> None:
         stamp = rows.version(documents.change_marker_row(org.name))
         seen.add(stamp)
         stored = document_index.stored_keys(org.name)
-        if is_up_to_date(old, seen, stored):
+        if is_up_to_date(old, seen, stored) and not is_purging:
             return
         sound = old.parts if old and old.rules == terms.RULES else []
         # Another job may replace the parts while this one reads them.
         with suppress(SupersededError):
-            renewed = _renewed(org.name, [part for part in sound if part.keys <= stored])
+            whole = [part for part in sound if part.keys <= stored]
+            renewed = _renewed(org.name, whole, is_purging=is_purging)
             new = Pointer(stamp=stamp, rules=terms.RULES, parts=renewed)
             if document_index.replace(org, old, new):
                 return
@@ -57,14 +61,17 @@ def is_up_to_date(
     )
 
 
-def _renewed(org: str, old: list[StoredPart]) -> list[StoredPart]:
+def _renewed(org: str, old: list[StoredPart], *, is_purging: bool) -> list[StoredPart]:
     files = _files_to_index(org)
     sizes = {one: 0 if one.path_only else _text_size(file) for one, file in files.items()}
     held = {
         part.key: {Indexed(path, object_id, only): size for path, object_id, only, size in listing}
         for part, listing in zip(old, side_by_side(document_index.listing, old), strict=True)
     }
-    plan = parts.plan(held, sizes, overdue={part.key for part in old if part.is_overdue})
+    overdue = {part.key for part in old if part.is_overdue}
+    if is_purging:
+        overdue |= {key for key, indexed in held.items() if not indexed.keys() <= sizes.keys()}
+    plan = parts.plan(held, sizes, overdue)
     places = {one: (key, number) for key in held for number, one in enumerate(held[key])}
     renewed = [part.without(plan.kept[part.key]) for part in old if part.key in plan.kept]
     for group in plan.new:

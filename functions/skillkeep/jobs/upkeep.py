@@ -1,4 +1,4 @@
-"""Runs on a schedule, and does for the search indexes whatever no job has done.
+"""Runs on a schedule, does for the search indexes whatever no job has done, and ends retentions.
 
 So an index catches up and forgets in bounded time, and no reader needs a right to write.
 """
@@ -11,13 +11,19 @@ from functools import partial
 from skillkeep import deadline
 from skillkeep.calls import log
 from skillkeep.errors import ApiError
-from skillkeep.jobs import indexing, skill_indexing
-from skillkeep.store import accounts, bucket, catalog, document_index, documents, skill_index
+from skillkeep.jobs import indexing, retention, skill_indexing
+from skillkeep.jobs.document_purging import ABANDONED_SECONDS
+from skillkeep.store import (
+    accounts,
+    bucket,
+    catalog,
+    document_index,
+    documents,
+    removals,
+    skill_index,
+)
 from skillkeep.store.accounts import Org
 from skillkeep.store.table import Rows
-
-# Longer than any worker lives, so nobody is still about to make such an object current.
-ABANDONED_SECONDS = 1_200
 
 
 def keep_up(seconds: float) -> None:
@@ -28,15 +34,22 @@ def keep_up(seconds: float) -> None:
             catalog.SHARED: None,
             **{org.name: org for org in accounts.list_orgs() if not org.erasing},
         }
-        rows = Rows()
+        rows = Rows(map(removals.sweep_row, owners))
         for library in owners:
             rows.want([*indexing.index_rows(library), *skill_indexing.index_rows(library)])
+        if rows.item(removals.RESTORE_ROW):
+            return
         _delete_abandoned(written, {key for library in owners for key in _in_use(rows, library)})
         stored = set(written)
         # In any order, so that a slow round and the next one work on different libraries.
-        for library in random.sample(list(owners), len(owners)):
+        libraries = random.sample(list(owners), len(owners))
+        for library in libraries:
             for task in _tasks(rows, library, owners[library], stored):
-                _attempt(task, library)
+                if _attempt(task, library):
+                    log.line("upkeep", org=library, outcome="ok")
+        for library in libraries:
+            if retention.is_due(last := rows.get(removals.sweep_row(library), removals.Sweep)):
+                _attempt(partial(retention.sweep, owners[library], library, last), library)
 
 
 def _in_use(rows: Rows, library: str) -> set[str]:
@@ -66,16 +79,17 @@ def _tasks(
     return tasks
 
 
-def _attempt(task: Callable[[], None], library: str) -> None:
-    """One library's failure must not hold up the others. The next round tries it again."""
+def _attempt(task: Callable[[], None], library: str) -> bool:
+    """One library's failure must not hold up the others. A later round tries it again."""
     with bucket.noting_writes() as written:
         try:
             task()
-            log.line("upkeep", org=library, outcome="ok")
+            return True
         except Exception as error:
             if isinstance(error, ApiError) and error.code == "forbidden":
                 bucket.delete_versions(written)  # The organisation was erased meanwhile.
-                return
+                return False
             log.line("upkeep", org=library, outcome="failed", **log.cause_of(error))
             log.count(WorkerFailures=1)
             deadline.check()
+            return False

@@ -13,7 +13,7 @@ from skillkeep.calls import log, work
 from skillkeep.calls.caller import Call, Caller
 from skillkeep.documents.options import PutDataOptions
 from skillkeep.errors import ApiError
-from skillkeep.jobs import data, upkeep
+from skillkeep.jobs import data, document_purging, skill_purging, upkeep
 from skillkeep.jobs.indexing import update_index
 from skillkeep.jobs.publish import Progress, publish
 from skillkeep.jobs.reindex import reindex
@@ -21,7 +21,7 @@ from skillkeep.jobs.skill_indexing import update_skill_index
 from skillkeep.runs import states
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.options import PublishOptions
-from skillkeep.store import accounts, erasure, jobs
+from skillkeep.store import accounts, catalog, erasure, jobs, removals
 from skillkeep.store.accounts import Credential
 from skillkeep.store.jobs import Job
 from skillkeep.store.table import Key, Rows
@@ -107,6 +107,16 @@ def _publish(caller: Caller, job: Job, progress: Progress) -> Report:
     return report
 
 
+def _purge_skill(caller: Caller, job: Job, _progress: Progress) -> Report:
+    owner = None if job.options["shared"] else caller.org
+    library, name = owner.name if owner else catalog.SHARED, job.options["name"]
+    row = removals.skill_row(library, name, job.options["lastRevision"])
+    # The row goes last, so without it there is nothing left to do. A repeated order rewrites it.
+    while removed := Rows().get(row, removals.RemovedSkill):
+        skill_purging.purge(owner, removed)
+    return {"purged": True}
+
+
 def _put_data(caller: Caller, job: Job, progress: Progress) -> Report:
     options = PutDataOptions.model_validate(job.options)
     with TemporaryFile() as upload:
@@ -116,7 +126,13 @@ def _put_data(caller: Caller, job: Job, progress: Progress) -> Report:
 
 
 def _remove_data(caller: Caller, job: Job, progress: Progress) -> Report:
-    return _then_index(caller, lambda: data.remove(caller, job.options["path"], progress))
+    path, is_purging = job.options["path"], job.options.get("purge", False)
+    report = _then_index(caller, lambda: data.remove(caller, path, progress, is_purging=is_purging))
+    if not is_purging:
+        return report
+    document_purging.purge(caller.org, path)
+    log.audit("purge_data", caller.key.id, path=path)
+    return {**report, "purged": True}
 
 
 def _reindex_data(caller: Caller, job: Job, progress: Progress) -> Report:
@@ -143,6 +159,7 @@ def _remove_org(caller: Caller, job: Job, _progress: Progress) -> Report:
 
 _KINDS: dict[jobs.Kind, Callable[[Caller, Job, Progress], Report]] = {
     "publish": _publish,
+    "purge_skill": _purge_skill,
     "put_data": _put_data,
     "remove_data": _remove_data,
     "reindex_data": _reindex_data,

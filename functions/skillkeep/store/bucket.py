@@ -1,10 +1,10 @@
 """S3 objects."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from urllib.parse import quote
 
 from botocore.exceptions import ClientError
@@ -20,6 +20,13 @@ Versions = list[dict[str, str]]
 _written: ContextVar[Versions | None] = ContextVar("written", default=None)
 
 
+class Version(NamedTuple):
+    key: str
+    id: str
+    written_at: float
+    is_delete_marker: bool
+
+
 class DamagedError(Exception):
     """The object is missing, or is not what was stored."""
 
@@ -30,7 +37,7 @@ def opened(bucket: str, key: str, **options: str) -> Iterator[dict[str, Any]]:
         try:
             answer = client("s3").get_object(Bucket=bucket, Key=key, **options)
         except ClientError as error:
-            if error_code(error) in ("NoSuchKey", "InvalidRange"):
+            if error_code(error) in ("NoSuchKey", "NoSuchVersion", "InvalidRange"):
                 raise DamagedError from None
             raise
         try:
@@ -39,9 +46,31 @@ def opened(bucket: str, key: str, **options: str) -> Iterator[dict[str, Any]]:
             answer["Body"].close()
 
 
-def read(key: str) -> bytes:
-    with opened(settings.bucket(), key) as answer:
+def read(key: str, **options: str) -> bytes:
+    with opened(settings.bucket(), key, **options) as answer:
         return bytes(answer["Body"].read())
+
+
+def read_even_if_deleted(key: str) -> bytes | None:
+    """None if no version is left. All versions of a key have the same content."""
+    with suppress(DamagedError):
+        return read(key)
+    for version in every_version(key):
+        if version.key == key and not version.is_delete_marker:
+            with suppress(DamagedError):
+                return read(key, VersionId=version.id)
+    return None
+
+
+def tags_of(key: str) -> dict[str, str]:
+    with outages():
+        try:
+            answer = client("s3").get_object_tagging(Bucket=settings.bucket(), Key=key)
+        except ClientError as error:
+            if error_code(error) in ("NoSuchKey", "MethodNotAllowed"):  # It has been deleted.
+                raise DamagedError from None
+            raise
+    return {tag["Key"]: tag["Value"] for tag in answer["TagSet"]}
 
 
 def read_range(key: str, first: int, end: int, size: int) -> bytes:
@@ -104,6 +133,13 @@ def require_reachable(org: str) -> None:
         client("s3").list_objects_v2(Bucket=bucket, Prefix=f"open/{org}/", MaxKeys=1)
 
 
+def areas() -> set[str]:
+    """The bucket's top folders."""
+    with outages():
+        answer = client("s3").list_objects_v2(Bucket=settings.bucket(), Prefix="", Delimiter="/")
+    return {one["Prefix"].removesuffix("/") for one in answer.get("CommonPrefixes", [])}
+
+
 def write_times(prefix: str) -> dict[str, float]:
     """When each current object below the prefix was written."""
     pages = client("s3").get_paginator("list_objects_v2")
@@ -121,6 +157,23 @@ def some_versions(bucket: str, prefix: str) -> Versions:
         page = client("s3").list_object_versions(Bucket=bucket, Prefix=prefix)
     found = [*page.get("Versions", []), *page.get("DeleteMarkers", [])]
     return [{"Key": one["Key"], "VersionId": one["VersionId"]} for one in found]
+
+
+def every_version(prefix: str) -> list[Version]:
+    pages = client("s3").get_paginator("list_object_versions")
+    with outages():
+        return [
+            Version(one["Key"], one["VersionId"], one["LastModified"].timestamp(), is_marker)
+            for page in pages.paginate(Bucket=settings.bucket(), Prefix=prefix)
+            for kind, is_marker in (("Versions", False), ("DeleteMarkers", True))
+            for one in page.get(kind, [])
+        ]
+
+
+def destroy(versions: Iterable[Version]) -> None:
+    """For good. The delete markers go last, so that a failure brings no object back."""
+    ordered = sorted(versions, key=lambda one: one.is_delete_marker)
+    delete_versions([{"Key": one.key, "VersionId": one.id} for one in ordered])
 
 
 def delete_versions(versions: Versions, bucket: str | None = None) -> None:

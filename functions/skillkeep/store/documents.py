@@ -1,11 +1,12 @@
 """An organisation's documents. The rows are the truth; the search index follows them."""
 
+import time
 from collections.abc import Callable, Iterator
 
 from skillkeep import limits
 from skillkeep.errors import ApiError, quoted
 from skillkeep.skills.manifest import StoredFile
-from skillkeep.store import bucket, storage, table, writes
+from skillkeep.store import bucket, removals, storage, table, writes
 from skillkeep.store.accounts import Author
 from skillkeep.store.files import File
 from skillkeep.store.table import Key, Record, Rows
@@ -49,6 +50,10 @@ def uuid_of(org: str, path: str) -> str:
     return uuids.compose(uuids.Kind.DATA, uuids.row_hash(org, path))
 
 
+def object_id_in(key: str) -> str:
+    return key.rpartition("/")[2].partition(".")[0]
+
+
 def hashed_row(org: str, row: str) -> Key:
     return f"data#{org}", row
 
@@ -61,7 +66,7 @@ def change_marker_row(org: str) -> Key:
     return f"stamp#{org}", "data"
 
 
-def _count_row(org: str) -> Key:
+def count_row(org: str) -> Key:
     return f"stamp#{org}", "documents"
 
 
@@ -93,7 +98,7 @@ def save(
 ) -> Document | None:
     """Makes a written file current, and returns the one that it replaced."""
     org = document.org
-    counted = writes.count(_count_row(org), {"files": 1}).only_if(
+    counted = writes.count(count_row(org), {"files": 1}).only_if(
         "attribute_not_exists(files) OR files < :most", otherwise=too_many(), most=limits.DOCUMENTS
     )
 
@@ -101,7 +106,9 @@ def save(
         require_replaceable(old)
         folders = (_folder(org, path) for path in paths.ancestors(document.path)[:-1])
         growth = storage.change(author.org, document.size - (old.size if old else 0))
-        return _change(author, document, *folders, *growth, *([] if old else [counted]))
+        return _change(
+            author, document, *folders, *growth, *(_giving_up(old) if old else [counted])
+        )
 
     return writes.update(document_row(org, document.path), Document, known, decide).before
 
@@ -115,13 +122,20 @@ def _folder(org: str, path: str) -> Write:
 def remove(author: Author, document: Document) -> bool:
     """False if it was written since. A write inside a folder rewrites the folder."""
     org = document.org
-    counted = [writes.count(_count_row(org), {"files": -1})] if document.facts else []
-    counted += storage.change(author.org, -document.size)
+    counted = [writes.count(count_row(org), {"files": -1})] if document.facts else []
+    counted += [*storage.change(author.org, -document.size), *_giving_up(document)]
 
     def decide(old: Document | None) -> Change[Document] | None:
         return _change(author, None, *counted) if old and old.version == document.version else None
 
     return writes.update(document_row(org, document.path), Document, document, decide).changed
+
+
+def _giving_up(document: Document) -> list[Write]:
+    removed = removals.RemovedDocument(
+        org=document.org, path=document.path, object_id=document.object_id, removed_at=time.time()
+    )
+    return [removals.noting(removed)] if document.facts else []
 
 
 def delete_objects(document: Document) -> None:

@@ -13,6 +13,8 @@ from skillkeep.store import bucket, cache
 from skillkeep.store.catalog import Revision, Skill
 from skillkeep.text import paging
 
+AREAS = ("open", "sealed")
+
 
 @dataclass(frozen=True)
 class File:
@@ -87,9 +89,20 @@ def _damage_as(error: Callable[[], Exception]) -> Iterator[None]:
 def _damaged_skill() -> ApiError:
     return ApiError(
         "invalid_skill",
-        "The skill's stored files are missing or damaged. Its owner can remove it and publish "
-        "it again.",
+        "The skill's stored files are missing or damaged, or have just been purged. Its owner can "
+        "remove it and publish it again.",
     )
+
+
+def prefix_of(skill: Skill, revision: Revision) -> str:
+    area = "sealed" if revision.sealed else "open"
+    return f"{area}/{skill.library}/{skill.name}/{revision.digest}"
+
+
+def prefix_in(key: str) -> str:
+    """Of the revision that has this file, copy of text, or manifest."""
+    *folders, last = key.split("/")[:4]
+    return "/".join([*folders, last.partition(".")[0]])
 
 
 class SkillFolder:
@@ -101,20 +114,20 @@ class SkillFolder:
             raise sealed()
         self.skill = skill
         self.revision = revision
-        area = "sealed" if revision.sealed else "open"
-        self.prefix = f"{area}/{skill.library}/{skill.name}/{revision.digest}"
+        self.prefix = prefix_of(skill, revision)
+        self.manifest_key = f"{self.prefix}.json"
 
     @property
     def manifest(self) -> Manifest:
         def load() -> tuple[Manifest, int]:
             with _damage_as(_damaged_skill):
-                data = bucket.read(f"{self.prefix}.json")
+                data = bucket.read(self.manifest_key)
                 return Manifest.model_validate_json(data), 8 * len(data)
 
         return cache.memory.get(self.prefix, load)
 
     def write_manifest(self, manifest: Manifest) -> None:
-        bucket.write(f"{self.prefix}.json", manifest.model_dump_json().encode())
+        bucket.write(self.manifest_key, manifest.model_dump_json().encode())
 
     def file(self, path: str, facts: StoredFile | None = None) -> File:
         facts = facts or self.manifest.files[path]

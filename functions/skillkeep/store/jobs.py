@@ -12,7 +12,7 @@ from skillkeep.store.accounts import Author
 from skillkeep.store.table import Key, Record, Rows
 from skillkeep.store.writes import Change
 
-Kind = Literal["publish", "put_data", "remove_data", "reindex_data", "remove_org"]
+Kind = Literal["publish", "purge_skill", "put_data", "remove_data", "reindex_data", "remove_org"]
 UPLOAD_SECONDS = 3_600
 # A running worker reports every second. A queued event is dropped after a minute.
 SILENCE_SECONDS = 90

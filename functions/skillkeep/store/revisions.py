@@ -1,13 +1,16 @@
 """Changes to a skill. Each is one transaction, conditional on the pointer that it replaces."""
 
-from collections.abc import Callable
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from skillkeep import limits
-from skillkeep.errors import ApiError, not_found
-from skillkeep.store import catalog, storage, table, writes
-from skillkeep.store.accounts import Author
-from skillkeep.store.catalog import ListEntry, McpListEntry, PastRevision, Skill
+from skillkeep.errors import ApiError, not_found, suppressing
+from skillkeep.store import catalog, removals, storage, table, writes
+from skillkeep.store.accounts import Author, Org
+from skillkeep.store.catalog import ListEntry, McpListEntry, PastRevision, Revision, Skill
+from skillkeep.store.removals import RemovedSkill
 from skillkeep.store.table import Key, Record, Rows
 from skillkeep.store.writes import Change, Updated, Write
 from skillkeep.text import paths
@@ -31,7 +34,7 @@ def publish(
         past_row = catalog.revision_row(skill.library, skill.row, skill.current.number)
         claims = _claim_path(skill) if old is None or old.removed else []
         return _change(
-            author, old, skill, writes.put(past_row, past), *_listings(skill, entry), *claims
+            author, old, skill, writes.put(past_row, past), *listings(skill, entry), *claims
         )
 
     return writes.update(row, Skill, known, decide)
@@ -51,6 +54,7 @@ def remove(author: Author, skill: Skill) -> Skill:
             author,
             old,
             old.changed(removed=True),
+            _noting_removal(old, time.time()),
             writes.delete(catalog.list_entry_row(old.library, old.name)),
             writes.delete(catalog.mcp_entry_row(old.library, old.name)),
             writes.delete(_folder_row(old, old.path)),
@@ -60,15 +64,89 @@ def remove(author: Author, skill: Skill) -> Skill:
     return _update(skill, marker)
 
 
+def _noting_removal(skill: Skill, moment: float) -> Write:
+    removed = RemovedSkill(
+        library=skill.library, name=skill.name, last_revision=skill.last_revision, removed_at=moment
+    )
+    return removals.noting(removed)
+
+
+def is_purged(skill: Skill) -> bool:
+    return skill.first_revision > skill.last_revision
+
+
+def gone(skill: Skill) -> ApiError:
+    outlook = "removed. `skillkeep restore-skill` brings it back."
+    if is_purged(skill):
+        outlook = "purged, with all its revisions. Only publishing it again brings it back."
+    return ApiError("unknown_skill", f"{skill.path} has been {outlook}")
+
+
+def _purged(skill: Skill) -> Skill:
+    """A pointer with no revisions and no text, which still keeps the mode and the numbering."""
+    blank = {"description": "", "argument_hint": None, "note": ""}
+    current = skill.current.model_copy(update=blank)
+    return skill.changed(first_revision=skill.last_revision + 1, current=current)
+
+
+def order_purge(author: Author, skill: Skill) -> Skill:
+    """From here on the removed skill cannot come back, and its files are due to go."""
+
+    def decide(old: Skill | None) -> Change[Skill]:
+        if old is None or not old.removed:
+            message = "The skill has just been restored or published again. Nothing was purged."
+            raise ApiError("conflict", message)
+        return Change(_purged(old), [*author.conditions(), _noting_removal(old, 0)])
+
+    row = catalog.skill_row(skill.library, skill.row)
+    return writes.update(row, Skill, skill, decide).after or skill
+
+
+def begin_purge(owner: Org | None, removed: RemovedSkill) -> Skill | None:
+    """Changes the pointer in any case. None if the removal has been undone or dealt with."""
+    overtaken = not_found("The removal has been undone or dealt with.")
+    stands = writes.check(removed.row).replacing(removed, otherwise=overtaken)
+
+    def decide(old: Skill | None) -> Change[Skill] | None:
+        if old is None:
+            return None
+        is_this_one = old.removed and old.last_revision == removed.last_revision
+        new = _purged(old) if is_this_one else old.changed()
+        return Change(new, [*removals.while_there(owner), stands])
+
+    row = catalog.named_row(removed.library, removed.name)
+    with suppressing(overtaken):
+        return writes.update(row, Skill, Rows().get(row, Skill), decide).after
+    return None
+
+
+def pointers(library: str) -> Iterator[Skill]:
+    """Those of removed skills too."""
+    partition, _ = catalog.skill_row(library, "")
+    return (table.record_in(item, Skill) for item in table.query(partition))
+
+
+def stored(library: str, row: str = "") -> dict[str, list[Revision]]:
+    """By the skill's row, with the revisions from before a removal."""
+    partition, _ = catalog.revision_row(library, row, 0)
+    found = defaultdict(list)
+    for item in table.query(partition, prefix=row):
+        its_row = table.key_of(item)[1].partition("#")[0]
+        found[its_row].append(table.record_in(item, PastRevision).revision)
+    return found
+
+
 def restore(author: Author, skill: Skill) -> Skill:
     def decide(old: Skill | None) -> Change[Skill]:
         if old is None or not old.removed:
             raise ApiError("conflict", "A skill of that name is published. Nothing was changed.")
+        if is_purged(old):
+            raise gone(old)
         new = old.changed(removed=False)
         past = catalog.past_revision(Rows(), old, old.current.number)
-        return _change(
-            author, old, new, *_listings(new, past.entry if past else None), *_claim_path(new)
-        )
+        listed = listings(new, past.entry if past else None)
+        undone = writes.delete(removals.skill_row(old.library, old.name, old.last_revision))
+        return _change(author, old, new, undone, *listed, *_claim_path(new))
 
     row = catalog.skill_row(skill.library, skill.row)
     return writes.update(row, Skill, skill, decide).after or skill
@@ -105,10 +183,10 @@ def _point_at(author: Author, old: Skill, number: int, suspended: bool) -> Chang
             "mode: publish that content again instead.",
         )
     new = old.changed(current=past.revision, suspended=suspended)
-    return _change(author, old, new, *_listings(new, past.entry))
+    return _change(author, old, new, *listings(new, past.entry))
 
 
-def _listings(skill: Skill, entry: McpEntry) -> list[Write]:
+def listings(skill: Skill, entry: McpEntry) -> list[Write]:
     for_mcp = McpListEntry(skill=skill, entry=entry if skill.mode == "local" else None)
     return [
         writes.put(catalog.list_entry_row(skill.library, skill.name), ListEntry(skill=skill)),

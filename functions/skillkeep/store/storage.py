@@ -9,7 +9,7 @@ from skillkeep.store.table import Key, Record, Rows
 from skillkeep.store.writes import Write
 
 
-def _row(org: str) -> Key:
+def row(org: str) -> Key:
     return f"stamp#{org}", "bytes"
 
 
@@ -18,7 +18,7 @@ def change(org: Org, amount: int) -> list[Write]:
     if not amount:
         return []
     # A new version, so that a recount notices it.
-    counted = writes.count(_row(org.name), {"stored": amount}, version=table.random_id())
+    counted = writes.count(row(org.name), {"stored": amount}, version=table.random_id())
     if amount < 0 or org.max_bytes is None:
         return [counted]
     full = ApiError(
@@ -36,8 +36,8 @@ def change(org: Org, amount: int) -> list[Write]:
 def recount(author: Author, org: Org, add_up: Callable[[], int]) -> None:
     """What release 1.0 stored was never counted, so this comes before any limit."""
     busy = ApiError("conflict", "The organisation is storing something right now. Try again.")
-    version = Rows().version(_row(org.name))
-    counted = writes.put(_row(org.name), Record(), stored=add_up())
+    version = Rows().version(row(org.name))
+    counted = writes.put(row(org.name), Record(), stored=add_up())
     writes.commit(
         counted.replacing(Record(version=version) if version else None, otherwise=busy),
         still_exists(org),

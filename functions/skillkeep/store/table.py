@@ -136,3 +136,11 @@ def query(partition: str, *, prefix: str = "", after: str | None = None) -> Iter
         yield from items
         if after is None:
             return
+
+
+def scan() -> Iterator[Item]:
+    """Every item, each as it is when the scan reaches it. No function's role allows this."""
+    pages = client("dynamodb").get_paginator("scan")
+    with outages():
+        for page in pages.paginate(TableName=settings.table(), ConsistentRead=True):
+            yield from map(_supported, page["Items"])

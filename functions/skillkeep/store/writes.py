@@ -10,9 +10,11 @@ from skillkeep import settings
 from skillkeep.errors import ApiError, unavailable
 from skillkeep.store.aws import attempts, client, error_code, outages
 from skillkeep.store.table import FORMAT, Item, Key, R, Record, Rows, key_attributes, random_id
+from skillkeep.threads import side_by_side
 
 # DynamoDB's limit for one transaction.
 MOST_AT_ONCE = 100
+_BATCH = 25
 _RACES = 60
 _COLLISIONS = 20
 
@@ -139,6 +141,21 @@ def commit(*writes: Write) -> None:
         _transact(writes)
     except _StaleError as stale:
         raise stale.refusal or unavailable() from None
+
+
+def put_items(items: Sequence[Item]) -> None:
+    """For a restore: as they are, in any order, and with no condition."""
+    table = settings.table()
+
+    def put_some(start: int) -> None:
+        pending = [{"PutRequest": {"Item": item}} for item in items[start : start + _BATCH]]
+        for _ in attempts(_RACES):
+            with outages():
+                answer = client("dynamodb").batch_write_item(RequestItems={table: pending})
+            if not (pending := answer.get("UnprocessedItems", {}).get(table)):
+                return
+
+    side_by_side(put_some, range(0, len(items), _BATCH), threads=4)
 
 
 def _transact(wanted: Sequence[Write]) -> None:

@@ -92,16 +92,19 @@ def reindex(session: Session, path: str, org: str | None) -> None:
 
 @data.command()
 @click.argument("path")
+@click.option("--purge", is_flag=True, help="Delete every stored version now and for good.")
 @org_option
 @with_session()
-def remove(session: Session, path: str, org: str | None) -> None:
+def remove(session: Session, path: str, purge: bool, org: str | None) -> None:
     """Remove a document, or a folder with all that is in it."""
     with output.progress_bar() as progress:
-        report = session.client.finish(
-            session.client.admin("remove_data", path=path, org=org), progress
-        )
+        job = session.client.admin("remove_data", path=path, purge=purge, org=org)
+        report = session.client.finish(job, progress)
     lines = [f"removed    {removed}" for removed in report["removed"]]
-    session.show(report, "\n".join([*lines, f"Documents: {len(lines)} removed"]))
+    lines.append(f"Documents: {len(lines)} removed")
+    if purge:
+        lines.append(f"Every stored version of {path} is deleted for good.")
+    session.show(report, "\n".join(lines))
 
 
 def _show(session: Session, report: dict[str, Any]) -> None:

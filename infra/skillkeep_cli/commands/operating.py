@@ -1,4 +1,3 @@
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -15,28 +14,15 @@ from skillkeep_cli.command import Session, with_session
 @with_session(server=False)
 def init(session: Session, stack: str, region: str | None) -> None:
     """Make a key with every scope, using your AWS credentials, and print the URLs."""
-    # boto3 is slow to import, and no other client command needs it.
-    import boto3
-    from botocore.exceptions import BotoCoreError, ClientError
-
-    from skillkeep.errors import ApiError
+    # boto3 is slow to import, and few client commands need it.
     from skillkeep.store import accounts
-    from skillkeep_cli import first_key, model_access
+    from skillkeep_cli import first_key, model_access, stacks
 
     text = accounts.new_key_text(first_key.ORG)
-    try:
-        boto3.setup_default_session(region_name=region or os.environ.get("AWS_REGION"))
-        [described] = boto3.client("cloudformation").describe_stacks(StackName=stack)["Stacks"]
-        outputs = {one["OutputKey"]: one["OutputValue"] for one in described.get("Outputs", [])}
-        if not outputs.keys() >= {"ApiUrl", "TableName"}:
-            raise CommandError("no_server", f"{stack} is not a finished Skillkeep stack.")
-        os.environ["SKILLKEEP_TABLE"] = outputs["TableName"]
+    remedy = "Check the stack's name, your region, and that your credentials may write its table."
+    with stacks.showing_aws_errors("no_server", remedy):
+        outputs, given = stacks.use_deployed(stack, region)
         key = first_key.create(text)
-    except (BotoCoreError, ClientError, ApiError) as error:
-        remedy = (
-            "Check the stack's name, your region, and that your credentials may write its table."
-        )
-        raise CommandError("no_server", f"{error.__cause__ or error} {remedy}") from None
 
     url = outputs["ApiUrl"]
     urls = {"mcpUrl": f"{url}/mcp", "openapiUrl": f"{url}/openapi.json"}
@@ -44,7 +30,6 @@ def init(session: Session, stack: str, region: str | None) -> None:
         urls["runSkillUrl"] = outputs["RunSkillUrl"]
     lines = [f"export SKILLKEEP_URL={url}", f"export SKILLKEEP_KEY={text}"]
     lines += (f"# {name}: {value}" for name, value in urls.items())
-    given = {one["ParameterKey"]: one["ParameterValue"] for one in described.get("Parameters", [])}
     warnings = (
         model_access.problems_with(given["Model"])
         if "Model" in given and given.get("Runs") != "off"

@@ -59,17 +59,22 @@ def resume(session: Session, **which: Any) -> None:
 
 
 @_skill_command
+@click.option("--purge", is_flag=True, help="Delete its files now and for good. Also if removed.")
 def remove(session: Session, **which: Any) -> None:
-    """Remove a skill."""
+    """Remove a skill. Its files are kept for the retention period, so that it can be restored."""
     skill = session.client.admin("remove_skill", **which)
-    session.show(skill, f"{skill['path']} is removed. `skillkeep restore-skill` brings it back.")
+    outlook = "`skillkeep restore-skill` brings it back."
+    if job := skill.pop("purgeJob"):
+        skill |= session.client.finish(job)
+        outlook = "Its files are deleted for good."
+    session.show(skill, f"{skill['path']} is removed. {outlook}")
     if linking := skill["linkedFrom"]:
         output.note(f"warning: These skills link to it, and now lack a part: {', '.join(linking)}")
 
 
 @_skill_command
 def restore_skill(session: Session, **which: Any) -> None:
-    """Bring back a removed or pruned skill, with its revisions."""
+    """Bring back a removed or pruned skill, with its revisions, unless it has been purged."""
     skill = session.client.admin("restore_skill", **which)
     state = "" if skill["available"] else ", and still suspended"
     session.show(skill, f"{skill['path']} is back at revision {skill['revision']}{state}.")

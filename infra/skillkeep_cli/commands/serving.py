@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import closing, redirect_stdout, suppress
+from contextlib import ExitStack, closing, redirect_stdout, suppress
 from pathlib import Path
 
 import click
@@ -26,6 +26,13 @@ _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 @click.command()
 @click.argument("skills", required=False, type=click.Path(exists=True, path_type=Path))
 @click.option("--data", type=_FOLDER, help="A folder of documents, served as /data.")
+@click.option(
+    "--state",
+    "state_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Keep all that is stored in this folder, across restarts.",
+)
 @click.option("--mode", type=click.Choice(["local", "server"]), help="As for publish.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=8787, help="Default 8787; 0 for any."
@@ -48,6 +55,7 @@ def serve(
     _session: Session,
     skills: Path | None,
     data: Path | None,
+    state_folder: Path | None,
     mode: str | None,
     port: int,
     model: str,
@@ -59,17 +67,27 @@ def serve(
 ) -> None:
     """Serve a folder of skills from this machine, with no AWS account."""
     check_model_options(model, model_url)
+    if state_folder:
+        state_folder = state_folder.expanduser().resolve()
+        if any(
+            served and state_folder.is_relative_to(served.resolve()) for served in (skills, data)
+        ):
+            raise click.UsageError(
+                "--state holds sealed files, so it cannot be in a served folder."
+            )
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     terminal, stop = sys.stdout, threading.Event()
     # The functions log to standard output, which here is for the result.
-    with suppress(KeyboardInterrupt), redirect_stdout(sys.stderr):
+    with suppress(KeyboardInterrupt), redirect_stdout(sys.stderr), ExitStack() as opened:
         # moto takes a second to import, and no other command needs it.
-        from skillkeep_cli.local import samples, sandbox
+        from skillkeep_cli.local import expiry, own_key, samples, sandbox
         from skillkeep_cli.local.folders import Folders
         from skillkeep_cli.local.stack import Stack
+        from skillkeep_cli.local.state_file import StateFile
 
+        kept = opened.enter_context(closing(StateFile(state_folder))) if state_folder else None
         try:
-            stack = Stack(port, model, model_url)
+            stack = Stack(port, model, model_url, kept)
         except OSError as error:
             message = f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
             raise CommandError("no_server", message) from None
@@ -77,29 +95,32 @@ def serve(
             found, scripts = sandbox.find(may_be_unsafe=unsafe_scripts)
             stack.set_sandbox(found)
             stack.allow_private_connectors(private_connectors)
-            key = _lasting_key()
+            key, org = own_key.lasting(kept)
             folders = Folders(Client(stack.url, key), skills, data, mode)
+            if kept:
+                folders.remember_in(kept, org.identity)
+                expiry.follow(kept, stop)
             watcher = folders.watch(stop)
             stack.lambdas.follow_schedules(stop)
             try:
                 logging.disable(logging.INFO)
                 folders.load()
                 logging.disable(logging.NOTSET)
-                state.announce(stack.url, key)
+                addresses = {"url": stack.url, "key": key, "awsEndpoint": stack.aws_endpoint}
+                ready = {**addresses, "env": stack.environment}
+                state.announce(ready, is_kept=kept is not None)
                 if sam_local:
                     samples.write(sam_local, stack, key)
-                click.echo(_welcome(stack.url, key, model, scripts), file=terminal)
+                click.echo(_welcome(stack.url, key, model, scripts, state_folder), file=terminal)
                 # Ahead of the first run, whose time it would take.
                 if found and model and folders.have_scripts:
                     threading.Thread(target=found.prepare, daemon=True).start()
                 if ready_file:
-                    ready = {"url": stack.url, "key": key, "awsEndpoint": stack.aws_endpoint}
-                    state.write_privately(
-                        ready_file, json.dumps({**ready, "env": stack.environment})
-                    )
+                    state.write_privately(ready_file, json.dumps(ready))
                 # A signal that lands on another thread is acted on only when this one wakes.
-                while True:
+                while not (kept and kept.failure):
                     time.sleep(0.1)
+                raise kept.failure
             finally:
                 stop.set()
                 state.withdraw()
@@ -107,22 +128,11 @@ def serve(
     output.note("Stopped.")
 
 
-def _lasting_key() -> str:
-    from skillkeep.store import accounts
-    from skillkeep_cli import first_key
-
-    key = state.saved_key()
-    credential = accounts.credential_in(key)
-    if credential is None or credential.org != first_key.ORG:
-        state.save_key(key := accounts.new_key_text(first_key.ORG))
-    first_key.create(key)
-    return key
-
-
-def _welcome(url: str, key: str, model: str, scripts: str) -> str:
+def _welcome(url: str, key: str, model: str, scripts: str, state_folder: Path | None) -> str:
+    lasts = f"is kept in {state_folder}" if state_folder else "lasts until it stops (see --state)"
     authorization = f"'Authorization: Bearer {key}'"
     return f"""
-Skillkeep is serving. What it stores lasts until it stops.
+Skillkeep is serving. What it stores {lasts}.
 
   URL    {url}
   Key    {key}

@@ -4,14 +4,17 @@ import io
 import json
 import re
 import threading
+from contextlib import suppress
 from typing import Any
 
 import boto3
 from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug import Request, Response
 
+from skillkeep_cli.client import CommandError
 from skillkeep_cli.local import moto_patches, sandbox, template
 from skillkeep_cli.local.lambdas import Lambdas
+from skillkeep_cli.local.mirror import Mirror
 
 REGION = "us-east-1"
 _THIS_MACHINE = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?")
@@ -23,9 +26,10 @@ class AwsEndpoint:
         moto_patches.apply()
         self._lambdas = lambdas
         # moto is not thread-safe, and loses writes without a lock.
-        self._dynamodb = create_backend_app("dynamodb"), threading.Lock()
-        self._s3 = create_backend_app("s3"), threading.Lock()
-        self._parameters = create_backend_app("ssm"), threading.Lock()
+        self._services = {
+            name: (create_backend_app(name), threading.Lock()) for name in ("dynamodb", "s3", "ssm")
+        }
+        self.mirror: Mirror | None = None
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
         return self._respond(Request(environ))(environ, start_response)
@@ -39,7 +43,9 @@ class AwsEndpoint:
             if invocation[1] == template.local_name(sandbox.RESOURCE) and self._lambdas.sandbox:
                 return _invoke_sandbox(self._lambdas.sandbox, request, body)
             return self._invoke(invocation[1], request, json.loads(body))
-        app, lock = self._service_for(request)
+        target, _, operation = request.headers.get("X-Amz-Target", "").partition(".")
+        service = {"": "s3", "AmazonSSM": "ssm"}.get(target, "dynamodb")
+        app, lock = self._services[service]
         # Whatever name and region a container uses, there is one store.
         signature = re.sub(
             r"(/\d{8}/)[\w-]+/", rf"\g<1>{REGION}/", request.headers.get("Authorization", "")
@@ -49,15 +55,15 @@ class AwsEndpoint:
             environ["HTTP_AUTHORIZATION"] = signature
         with lock:
             response = Response.from_app(app, environ, buffered=True)
+            if self.mirror and response.status_code < 300:
+                with suppress(CommandError):
+                    self.mirror.save(service, operation, body)
+            # Not even a read may show a change that a restart would lose.
+            if self.mirror and self.mirror.file.failure:
+                return Response(status=500)
         response.headers.remove("Date")
         response.headers.remove("Access-Control-Allow-Origin")
         return response
-
-    def _service_for(self, request: Request) -> tuple[Any, threading.Lock]:
-        target = request.headers.get("X-Amz-Target", "")
-        if target.startswith("AmazonSSM."):
-            return self._parameters
-        return self._dynamodb if target else self._s3
 
     def _invoke(self, name: str, request: Request, event: Any) -> Response:
         function = self._lambdas.functions.get(name)

@@ -1,14 +1,17 @@
-"""Two changes to moto's DynamoDB, whose cost otherwise grows with the whole table."""
+"""Changes to moto, whose cost otherwise grows with the whole table or bucket."""
 
 import copy
+from types import SimpleNamespace
 from typing import Any
 
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
+from moto.s3.models import S3Backend
 
 _transact: Any = DynamoDBBackend.transact_write_items
 _query: Any = Table.query
+_list_versions: Any = S3Backend.list_object_versions
 
 
 def _transact_saving_only_what_it_touches(backend: Any, transact_items: list[Any]) -> None:
@@ -33,8 +36,25 @@ def _query_one_partition(table: Any, hash_key: Any, *arguments: Any, **options: 
     return _query(narrowed, hash_key, *arguments, **options)
 
 
+class _Uncopied(list[Any]):
+    def __deepcopy__(self, _memo: Any) -> "_Uncopied":
+        return self
+
+
+def _list_versions_below_the_prefix(
+    backend: Any, bucket_name: str, prefix: str = "", **options: Any
+) -> Any:
+    """moto would first copy every object of the bucket, with its bytes."""
+    keys = backend.get_bucket(bucket_name).keys
+    below = [(key, _Uncopied(keys.getlist(key))) for key in keys if key.startswith(prefix)]
+    narrowed = SimpleNamespace(keys=SimpleNamespace(iterlists=lambda: below))
+    view = SimpleNamespace(get_bucket=lambda _name: narrowed)
+    return _list_versions(view, bucket_name, prefix=prefix, **options)
+
+
 def apply() -> None:
     # moto copies the whole table once for each action, in case it has to roll back.
     setattr(Table, "__deepcopy__", lambda table, _memo: table)  # noqa: B010
     setattr(DynamoDBBackend, "transact_write_items", _transact_saving_only_what_it_touches)  # noqa: B010
     setattr(Table, "query", _query_one_partition)  # noqa: B010
+    setattr(S3Backend, "list_object_versions", _list_versions_below_the_prefix)  # noqa: B010

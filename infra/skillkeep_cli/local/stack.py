@@ -11,9 +11,12 @@ import boto3
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from skillkeep.calls import log
+from skillkeep_cli import stacks
 from skillkeep_cli.local import aws, sandbox, template
 from skillkeep_cli.local.gateway import Gateway
 from skillkeep_cli.local.lambdas import Lambdas
+from skillkeep_cli.local.mirror import Mirror
+from skillkeep_cli.local.state_file import StateFile
 
 _DUMMY = "skillkeep-local"
 
@@ -31,14 +34,19 @@ def url_of(server: BaseWSGIServer) -> str:
 
 
 class Stack:
-    def __init__(self, port: int = 0, model: str = "", model_url: str = "") -> None:
+    def __init__(
+        self, port: int = 0, model: str = "", model_url: str = "", state: StateFile | None = None
+    ) -> None:
         logging.getLogger("werkzeug").setLevel(logging.ERROR)
         log.write_to(sys.stderr)
         self.lambdas = Lambdas()
         self.gateway = Gateway(self.lambdas)
+        self._endpoint = aws.AwsEndpoint(self.lambdas)
+        # A caller who comes early waits, and is not told that its key is unknown.
+        self._is_loaded = threading.Event()
         self._servers = [
-            serve_on_loopback(self.gateway, port),
-            serve_on_loopback(aws.AwsEndpoint(self.lambdas)),
+            serve_on_loopback(self._once_loaded, port),
+            serve_on_loopback(self._endpoint),
         ]
         self.url, self.aws_endpoint = map(url_of, self._servers)
 
@@ -52,8 +60,18 @@ class Stack:
         }
         self._configure_this_process()
         aws.create_resources()
+        self.keep_in(state)
         for log_filter in self.gateway.log_filters:
             logging.getLogger("skillkeep").addHandler(log_filter)
+        self._is_loaded.set()
+
+    def keep_in(self, state: StateFile | None) -> None:
+        """Fills the empty store from the file, which then follows every change."""
+        self._endpoint.mirror = Mirror(state, aws.REGION) if state else None
+
+    def _once_loaded(self, environ: dict[str, Any], start_response: Any) -> Any:
+        self._is_loaded.wait()
+        return self.gateway(environ, start_response)
 
     @property
     def environment(self) -> dict[str, str]:
@@ -77,9 +95,7 @@ class Stack:
 
     def _configure_this_process(self) -> None:
         os.environ.update(self._settings)
-        os.environ["AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"] = "false"
-        bypassed = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-        os.environ["no_proxy"] = f"{bypassed},127.0.0.1".lstrip(",")
+        stacks.reach_loopback_directly()
         # Bedrock's client has its own session, which still finds the user's real credentials.
         if not boto3.Session().region_name:
             os.environ["AWS_DEFAULT_REGION"] = os.environ.get("AWS_REGION", aws.REGION)

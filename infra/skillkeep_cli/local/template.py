@@ -45,7 +45,7 @@ def local_name(resource: str) -> str:
     return f"skillkeep-{resource.lower()}"
 
 
-def _resolve(value: Any) -> Any:
+def resolve(value: Any) -> Any:
     match value:
         case {"Ref": "AWS::StackName"}:
             return "skillkeep"
@@ -54,7 +54,7 @@ def _resolve(value: Any) -> Any:
         case {"Ref": name}:
             return local_name(name)
         case {"Fn::If": [_, _, otherwise]}:  # The functions' options are all off by default.
-            return _resolve(otherwise)
+            return resolve(otherwise)
     return value
 
 
@@ -97,8 +97,8 @@ def functions() -> list[Function]:
             function = Function(
                 resource=resource,
                 handler=own["Handler"],
-                timeout=_resolve(own.get("Timeout", defaults["Timeout"])),
-                environment={name: str(_resolve(value)) for name, value in variables.items()},
+                timeout=resolve(own.get("Timeout", defaults["Timeout"])),
+                environment={name: str(resolve(value)) for name, value in variables.items()},
                 routes=[(event["Method"].upper(), event["Path"]) for event in _events(own, "Api")],
                 schedules=[_schedule(event) for event in _events(own, "Schedule")],
                 log_fields=[_log_field(event) for event in _events(own, "CloudWatchLogs")],

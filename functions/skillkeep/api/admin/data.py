@@ -11,7 +11,7 @@ from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import Action, Out
 from skillkeep.documents.options import DataPath, PutDataOptions
 from skillkeep.errors import not_found
-from skillkeep.inputs import Cursor, from_cursor, to_cursor
+from skillkeep.inputs import Cursor, Flag, from_cursor, to_cursor
 from skillkeep.store import documents
 from skillkeep.store.accounts import Scope
 from skillkeep.text import paths
@@ -29,13 +29,15 @@ class StartPutData(PutDataOptions, InOrg):
 
 class RemoveData(InOrg):
     path: DataPath
+    purge: Flag = False
 
 
 class ReindexData(InOrg):
     path: DataPath = documents.ROOT
 
 
-class ListDocuments(RemoveData):
+class ListDocuments(InOrg):
+    path: DataPath
     cursor: Cursor | None = None
 
 
@@ -67,7 +69,8 @@ def start_put_data(caller: Caller, asked: StartPutData) -> Upload:
 
 def remove_data(caller: Caller, asked: RemoveData) -> JobStatus:
     caller.require_path(asked.path)
-    return start_job(_within(caller, asked), "remove_data", {"path": asked.path})
+    options = {"path": asked.path, "purge": asked.purge}
+    return start_job(_within(caller, asked), "remove_data", options)
 
 
 def reindex_data(caller: Caller, asked: ReindexData) -> JobStatus:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypedDict, TypeVar
 
+from skillkeep.api.admin.jobs import JobStatus, start_job
 from skillkeep.calls import log
 from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import Action, Out
@@ -26,6 +27,10 @@ class Rollback(OneSkill):
     revision: RevisionNumber
 
 
+class RemoveSkill(OneSkill):
+    purge: Flag = False
+
+
 Asked = TypeVar("Asked", bound=OneSkill)
 
 
@@ -40,6 +45,8 @@ class SkillState(TypedDict):
 class Removed(SkillState):
     # The skills whose files link to it, and which now lack a part.
     linkedFrom: list[str]
+    # The job that deletes its files, if that was asked for.
+    purgeJob: JobStatus | None
 
 
 class RevisionShown(TypedDict):
@@ -71,10 +78,11 @@ def managed(caller: Caller, asked: OneSkill, *, removed_too: bool = False) -> Sk
         if (
             library == wanted
             and skill
-            and (removed_too or not skill.removed)
             and names_folder_of(id_, skill)
             and caller.can_change(skill.path)
         ):
+            if skill.removed and not removed_too:
+                raise revisions.gone(skill)
             caller.call.log["skill"] = skill.path
             return skill
     advice = "See `skillkeep list`." if shared else "For a shared skill, pass --shared."
@@ -128,11 +136,21 @@ def resume_skill(caller: Caller, asked: OneSkill) -> SkillState:
     return _changed(caller, "resume_skill", skill)
 
 
-def remove_skill(caller: Caller, asked: OneSkill) -> Removed:
-    skill = managed(caller, asked)
+def remove_skill(caller: Caller, asked: RemoveSkill) -> Removed:
+    skill = managed(caller, asked, removed_too=asked.purge)
     linking = [one.name for one in catalog.linking_to(skill) if caller.can_change(one.path)]
-    state = _changed(caller, "remove_skill", revisions.remove(caller, skill))
-    return {**state, "linkedFrom": linking}
+    if not skill.removed:
+        _changed(caller, "remove_skill", skill := revisions.remove(caller, skill))
+    job = _start_purge(caller, skill) if asked.purge else None
+    return {**state_of(skill), "linkedFrom": linking, "purgeJob": job}
+
+
+def _start_purge(caller: Caller, removed: Skill) -> JobStatus:
+    skill = revisions.order_purge(caller, removed)
+    _changed(caller, "purge_skill", skill)
+    shared = skill.library == catalog.SHARED
+    options = {"shared": shared, "name": skill.name, "lastRevision": skill.last_revision}
+    return start_job(caller, "purge_skill", options)
 
 
 def restore_skill(caller: Caller, asked: OneSkill) -> SkillState:
@@ -160,6 +178,6 @@ ACTIONS: list[Action[Any, Any]] = [
     managing(Rollback, rollback_skill),
     managing(OneSkill, suspend_skill),
     managing(OneSkill, resume_skill),
-    managing(OneSkill, remove_skill),
+    managing(RemoveSkill, remove_skill),
     managing(OneSkill, restore_skill),
 ]

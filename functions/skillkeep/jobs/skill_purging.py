@@ -1,0 +1,83 @@
+"""Deletes the files of removed skills, and never one that a remaining revision has.
+
+Revisions with the same content share a folder, and a publisher writes its files before its
+pointer. So a purge lists the files' versions first, then changes the pointer, and only then reads
+which folders are in use. A publisher that committed before that change is seen. One that did not
+must decide again, and then writes its files anew, as versions that were never listed.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+
+from skillkeep.errors import not_found, suppressing
+from skillkeep.store import bucket, catalog, files, removals, revisions, writes
+from skillkeep.store.accounts import Org
+from skillkeep.store.bucket import Version
+from skillkeep.store.catalog import Revision, Skill
+from skillkeep.store.removals import RemovedSkill
+
+
+def purge(owner: Org | None, removed: RemovedSkill) -> bool:
+    """False if the skill has been restored, or another purge has done the work."""
+    stored = _versions(f"{removed.library}/{removed.name}/")
+    if (skill := revisions.begin_purge(owner, removed)) is None:
+        return False
+    last = removed.last_revision
+    every = revisions.stored(skill.library, skill.row)[skill.row]
+    _delete_unused(stored, _folders(skill, (one for one in every if one.number > last)))
+    gone = (one.number for one in every if one.number <= last)
+    removals.delete_rows(owner, (catalog.revision_row(skill.library, skill.row, n) for n in gone))
+    covered = removals.skills(skill.library, skill.name)
+    removals.delete_rows(owner, (one.row for one in covered if one.last_revision <= last))
+    return True
+
+
+def sweep(owner: Org | None, library: str, before: float) -> list[str]:
+    """Purges what was removed before that time. Returns the skills' names."""
+    purged = [
+        removed.name
+        for removed in removals.skills(library)
+        if removed.removed_at < before and purge(owner, removed)
+    ]
+    # What a publisher wrote and never made current. No publisher lives long enough to still do so.
+    old = [one for one in _versions(f"{library}/") if one.written_at < before]
+    skills, every = list(revisions.pointers(library)), revisions.stored(library)
+    _delete_unused(old, {folder for one in skills for folder in _folders(one, every[one.row])})
+    _note_unrecorded(owner, library, [(one, every[one.row]) for one in skills])
+    return purged
+
+
+def _versions(below: str) -> list[Version]:
+    return [one for area in files.AREAS for one in bucket.every_version(f"{area}/{below}")]
+
+
+def _folders(skill: Skill, some: Iterable[Revision]) -> set[str]:
+    return {files.prefix_of(skill, revision) for revision in some}
+
+
+def _delete_unused(stored: list[Version], in_use: set[str]) -> None:
+    bucket.destroy(one for one in stored if files.prefix_in(one.key) not in in_use)
+
+
+def _note_unrecorded(
+    owner: Org | None, library: str, skills: list[tuple[Skill, list[Revision]]]
+) -> None:
+    """Release 1.0 and backups hold no time of removal, so for those the retention begins now."""
+    noted: dict[str, int] = defaultdict(int)
+    for removed in removals.skills(library):
+        noted[removed.name] = max(noted[removed.name], removed.last_revision)
+    overtaken = not_found("The skill has changed.")
+    for skill, every in skills:
+        last = skill.last_revision if skill.removed else skill.first_revision - 1
+        if any(noted[skill.name] < one.number <= last for one in every):
+            removed = RemovedSkill(
+                library=library, name=skill.name, last_revision=last, removed_at=time.time()
+            )
+            pointer = writes.check(catalog.skill_row(library, skill.row))
+            with suppressing(overtaken):
+                writes.commit(
+                    *removals.while_there(owner),
+                    pointer.replacing(skill, otherwise=overtaken),
+                    removals.noting(removed),
+                )

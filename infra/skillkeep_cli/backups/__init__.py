@@ -1,0 +1,1 @@
+"""Backups: taking one, its folder, and restoring it."""

@@ -1,0 +1,98 @@
+"""Writes a backup into an empty stack. One that is cut off can be repeated."""
+
+from itertools import count
+from urllib.parse import urlencode
+
+from skillkeep.errors import ApiError
+from skillkeep.jobs.indexing import update_index
+from skillkeep.jobs.skill_indexing import update_skill_index
+from skillkeep.store import accounts, bucket, removals, table, writes
+from skillkeep.store.accounts import ApiKey
+from skillkeep.store.table import Item, Record
+from skillkeep.threads import side_by_side
+from skillkeep_cli import first_key
+from skillkeep_cli.backups.folder import Backup, StoredObject
+from skillkeep_cli.client import Progress
+
+_NOT_EMPTY = (
+    "A restore needs an empty stack, and this one has {}. Nothing was written. Deploy a new "
+    "stack, or start `skillkeep serve --state NEW_FOLDER` with no skills or documents to load."
+)
+_CALLED = {
+    **dict.fromkeys(("skill", "revision", "listed", "offered", "folder"), "skills"),
+    **dict.fromkeys(("org", "orgs"), "other organisations"),
+    "data": "documents",
+    "key": "keys besides the operator's",
+}
+
+
+class _Restore(Record):
+    backup_id: str
+
+
+def restore(backup: Backup, progress: Progress) -> None:
+    found = {table.key_of(item): item for item in table.scan()}
+    _begin(backup, found)
+    _write_objects(backup, progress)
+    # A restore brings no key back that this stack has revoked.
+    revoked = {key for key, item in found.items() if (one := key_in(item)) and one.revoked}
+    items = [item for item in backup.items if table.key_of(item) not in revoked]
+    # No key of an organisation works until its row is there, so it appears whole.
+    last = [item for item in items if _kind_of(item) in ("org", "orgs")]
+    progress("Writing rows", 0, 0)
+    writes.put_items([item for item in items if _kind_of(item) not in ("org", "orgs")])
+    writes.put_items(last)
+    progress("Indexing", 0, 0)
+    update_skill_index(None)
+    for org in accounts.list_orgs():
+        if not org.erasing:
+            update_index(org)
+            update_skill_index(org)
+    writes.commit(writes.delete(removals.RESTORE_ROW))
+
+
+def key_in(item: Item) -> ApiKey | None:
+    key = table.key_of(item)
+    return table.record_in(item, ApiKey) if key == accounts.key_row(key[1]) else None
+
+
+def _kind_of(item: Item) -> str:
+    return table.key_of(item)[0].partition("#")[0]
+
+
+def _begin(backup: Backup, found: dict[table.Key, Item]) -> None:
+    another = ApiError(
+        "conflict",
+        "The restore of another backup into this stack is unfinished. Repeat that one, or use a "
+        "new stack.",
+    )
+    if unfinished := found.get(removals.RESTORE_ROW):
+        if table.record_in(unfinished, _Restore).backup_id != backup.id:
+            raise another
+        return
+    if kinds := {_kind_of(item) for item in found.values() if not _is_of_an_empty_stack(item)}:
+        held = sorted({_CALLED.get(kind, f"{kind} rows") for kind in kinds})
+        raise ApiError("conflict", _NOT_EMPTY.format(", ".join(held)))
+    beginning = writes.put(removals.RESTORE_ROW, _Restore(backup_id=backup.id))
+    writes.commit(beginning.replacing(None, otherwise=another))
+
+
+def _is_of_an_empty_stack(item: Item) -> bool:
+    """What `init` and `serve` make, the upkeep's notes, and what expires by itself."""
+    if key := key_in(item):
+        return accounts.org_of(key.id) == first_key.ORG and (key.has("operator") or key.revoked)
+    first_org = accounts.org_row(first_key.ORG), accounts.directory_row(first_key.ORG)
+    return table.key_of(item) in first_org or _kind_of(item) == "stamp" or "expires" in item
+
+
+def _write_objects(backup: Backup, progress: Progress) -> None:
+    # A key never gets other content, so what an earlier try has written is right.
+    written = bucket.write_times("")
+    wanted, done = [one for one in backup.objects if one.key not in written], count(1)
+
+    def write(one: StoredObject) -> None:
+        tags = {"Tagging": urlencode(one.tags)} if one.tags else {}
+        bucket.write(one.key, backup.read(one), **tags)
+        progress("Writing files", next(done), len(wanted))
+
+    side_by_side(write, wanted)

@@ -1,0 +1,165 @@
+"""Reads a whole stack while it is being written to.
+
+A scan of the table is no snapshot, and waiting for a quiet moment might take for ever. So each
+skill and document is taken whole, as it was at some moment of the backup, and the rows that follow
+from them are made anew.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import count
+
+from skillkeep.store import (
+    accounts,
+    bucket,
+    catalog,
+    derived,
+    document_index,
+    documents,
+    erasure,
+    files,
+    removals,
+    skill_index,
+    storage,
+    table,
+)
+from skillkeep.store.catalog import PastRevision, Skill
+from skillkeep.store.documents import Document
+from skillkeep.store.revisions import McpEntry
+from skillkeep.store.runs import Run
+from skillkeep.store.table import Item, Key, Rows
+from skillkeep.threads import side_by_side
+from skillkeep_cli.backups import copying
+from skillkeep_cli.backups.copying import Copy
+from skillkeep_cli.backups.folder import Backup, Writer
+from skillkeep_cli.client import CommandError, Progress
+
+_TRIES = 5
+# These are copied by their rows, are made anew by a restore, or are jobs' reports.
+_NOT_LISTED = {*files.AREAS, "data", "index", "jobs"}
+
+
+class _OvertakenError(Exception):
+    """An organisation was being removed meanwhile."""
+
+
+def take(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
+    """Also returns the skills and documents that are damaged in the store."""
+    if Rows().item(removals.RESTORE_ROW):
+        raise CommandError("conflict", "A restore into this stack is unfinished. Repeat it first.")
+    for _ in range(_TRIES):
+        with suppress(_OvertakenError, derived.ClashError):
+            return _try(writer, progress)
+    message = f"Organisations were removed, or paths reused, during {_TRIES} tries. Try again."
+    raise CommandError("conflict", message)
+
+
+def _try(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
+    orgs = _organisations()
+    # Read twice, so that a document that is being moved is seen in one place at least.
+    early = [item for org in orgs for item in table.query(documents.hashed_row(org, "")[0])]
+    scanned = {table.key_of(item): item for item in (*early, *table.scan())}
+    others = [
+        key for area in bucket.areas() - _NOT_LISTED for key in bucket.write_times(f"{area}/")
+    ]
+    erasing = {name for name, (_, is_erasing, _) in orgs.items() if is_erasing}
+    present = {catalog.SHARED, *orgs} - erasing
+
+    items: list[Item] = []
+    tasks: list[Callable[[], Copy]] = [partial(copying.of_others, writer, key) for key in others]
+    for key, item in scanned.items():
+        kind, _, library = key[0].partition("#")
+        if not _has_owner(key, present, erasing):
+            continue
+        if kind == "skill":
+            tasks.append(partial(copying.of_skill, writer, item, scanned))
+        elif kind == "data":
+            tasks.append(partial(copying.of_document, writer, item))
+        elif kind == "quota":
+            items += _without_runs_in_progress(item)
+        elif _is_kept(kind, library, item):
+            items.append(item)
+    copies = _carry_out(tasks, progress)
+    if not orgs.items() <= _organisations().items():
+        raise _OvertakenError
+
+    items += (*(item for copy in copies for item in copy.items), *_derived_from(copies))
+    objects = [one for copy in copies for one in copy.objects]
+    backup = writer.finish(sorted(items, key=table.key_of), sorted(objects))
+    return backup, sorted(path for copy in copies for path in copy.damaged)
+
+
+def _organisations() -> dict[str, tuple[str, bool, list[Item]]]:
+    """An erasure moves the usage to other rows, where a scan could miss it or see it twice."""
+    return {
+        org.name: (
+            org.identity,
+            org.erasing,
+            list(table.query(f"usage#{org.name}")) if org.erasing else [],
+        )
+        for org in accounts.list_orgs()
+    }
+
+
+def _has_owner(key: Key, present: set[str], erasing: set[str]) -> bool:
+    """Not if its organisation is newer than the backup, or is to be erased with it."""
+    kind, _, org = key[0].partition("#")
+    if kind in erasure.PARTITIONS:
+        return org in present or not re.fullmatch(accounts.ORG_NAME, org)
+    if kind in ("orgs", "org", "usage") and re.fullmatch(accounts.ORG_NAME, org := org or key[1]):
+        return org in present or org in erasing
+    return True
+
+
+def _is_kept(kind: str, library: str, item: Item) -> bool:
+    """Unchanged, that is. So is every kind of row that is not named here."""
+    if kind == "stamp":
+        made_anew = (
+            *(catalog.change_marker_row, documents.change_marker_row, documents.count_row),
+            *(storage.row, document_index.row, skill_index.row, removals.sweep_row),
+        )
+        key = table.key_of(item)
+        is_of_a_removal = key[1].startswith((removals.SKILLS, removals.DOCUMENTS))
+        return not is_of_a_removal and key not in (row(library) for row in made_anew)
+    if kind == "run":
+        return table.record_in(item, Run).outcome is not None
+    return kind not in ("job", "revision", *derived.PARTITIONS)
+
+
+def _without_runs_in_progress(quota: Item) -> list[Item]:
+    """They are left out, so the tokens that they hold go back."""
+    if table.key_of(quota)[1].startswith("open#"):
+        return []
+    if reserved := table.counter_in(quota, "reserved"):
+        spent = table.counter_in(quota, "spent") - reserved
+        return [quota | {"spent": {"N": str(spent)}, "reserved": {"N": "0"}}]
+    return [quota]
+
+
+def _carry_out(tasks: list[Callable[[], Copy]], progress: Progress) -> list[Copy]:
+    done = count(1)
+
+    def carry_out(task: Callable[[], Copy]) -> Copy:
+        copy = task()
+        progress("Copying", next(done), len(tasks))
+        return copy
+
+    return side_by_side(carry_out, tasks)
+
+
+def _derived_from(copies: list[Copy]) -> Iterator[Item]:
+    live: dict[str, list[tuple[Skill, McpEntry]]] = defaultdict(list)
+    stored: dict[str, list[Document]] = defaultdict(list)
+    for first, *revisions in (copy.items for copy in copies if copy.items):
+        kind, _, library = table.key_of(first)[0].partition("#")
+        if kind == "data":
+            stored[library].append(table.record_in(first, Document))
+        elif not (skill := table.record_in(first, Skill)).removed:
+            past = (table.record_in(item, PastRevision) for item in revisions)
+            entries = {one.revision.number: one.entry for one in past}
+            live[library].append((skill, entries.get(skill.current.number)))
+    for library in {*live, *stored}:
+        yield from derived.items(library, live[library], stored[library])

@@ -1,0 +1,136 @@
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from skillkeep_cli import output
+from skillkeep_cli.command import Session, options, with_session
+
+# boto3 is slow to import, so the commands import what needs it.
+if TYPE_CHECKING:
+    from skillkeep_cli.backups.folder import Backup
+
+_stack_options = options(
+    click.option("--stack", metavar="NAME", help="A deployed stack. Default: the local server."),
+    click.option("--region", help="Default: your AWS configuration's."),
+)
+
+
+def _connect(session: Session, stack: str | None, region: str | None) -> dict[str, Any]:
+    from skillkeep_cli import stacks
+
+    if (stack and session.url) or (region and not stack):
+        raise click.UsageError("Pass --stack, with its --region, or a local server's --url.")
+    if stack is None:
+        return stacks.use_local(session.url)
+    with stacks.showing_aws_errors("no_server", "Check the stack's name and your region."):
+        return {"url": stacks.use_deployed(stack, region)[0]["ApiUrl"]}
+
+
+@click.command()
+@click.option(
+    "--to",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="A new or empty folder.",
+)
+@_stack_options
+@click.option("--table", metavar="NAME", help="Read this table in place of the stack's own.")
+@with_session()
+def backup(
+    session: Session, to: Path, stack: str | None, region: str | None, table: str | None
+) -> None:
+    """Copy all that a stack stores, sealed files included, using your AWS credentials."""
+    from skillkeep_cli import stacks
+    from skillkeep_cli.backups import folder, taking
+
+    server = _connect(session, stack, region)
+    if table:
+        stacks.use_table(table)
+    with (
+        stacks.showing_aws_errors("registry_unavailable", "No backup was made. Try again."),
+        folder.writing(to.expanduser()) as writer,
+        output.progress_bar() as progress,
+    ):
+        made, damaged = taking.take(writer, progress)
+    counts = _counts(made)
+    source = server.get("url", "the stack")
+    session.show(
+        {"folder": str(made.folder), "createdAt": made.created_at, **counts, "damaged": damaged},
+        f"Backed up {source} to {made.folder}.\n{_in_words(counts)}",
+    )
+    output.note("It holds sealed files and every organisation's documents. Keep it private.")
+    for path in damaged:
+        output.note(f"warning: {path} is damaged in the store, and so in the backup.")
+    if damaged:
+        raise click.exceptions.Exit(1)
+
+
+@click.command()
+@click.argument(
+    "source", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
+)
+@_stack_options
+@with_session()
+def restore(session: Session, source: Path, stack: str | None, region: str | None) -> None:
+    """Check a backup, and write it into an empty stack, using your AWS credentials."""
+    from skillkeep_cli import stacks
+    from skillkeep_cli.backups import folder, restoring
+
+    checked = folder.checked(source)
+    server = _connect(session, stack, region)
+    remedy = "The restore is unfinished. Repeat it before anyone uses the stack."
+    with stacks.showing_aws_errors("registry_unavailable", remedy), output.progress_bar() as bar:
+        restoring.restore(checked, bar)
+    counts, notices = _counts(checked), _notices(checked, server)
+    target = server.get("url", "the stack")
+    session.show(
+        {"createdAt": checked.created_at, **counts, "notices": notices},
+        f"Restored the backup of {checked.created_at} into {target}.\n{_in_words(counts)}",
+    )
+    for notice in notices:
+        output.note(notice)
+
+
+def _counts(backup: "Backup") -> dict[str, int]:
+    kinds: Counter[str] = Counter()
+    for item in backup.items:
+        is_folder = item.get("isFile") == {"N": "0"}
+        kinds[item["pk"]["S"].partition("#")[0]] += not is_folder
+    return {
+        "organisations": kinds["orgs"],
+        "keys": kinds["key"],
+        "skills": kinds["listed"],
+        "revisions": kinds["revision"],
+        "documents": kinds["data"],
+        "files": len(backup.objects),
+        "bytes": sum(one.size for one in backup.objects),
+    }
+
+
+def _in_words(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name}: {number:,}" for name, number in counts.items()).capitalize()
+
+
+def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
+    from skillkeep_cli.backups.restoring import key_in
+
+    keys = filter(None, map(key_in, backup.items))
+    notices = [
+        "The backup's keys work here, and so does a key from this stack's `init` or `serve`."
+    ]
+    if operators := [key.id for key in keys if key.is_valid and key.has("operator")]:
+        notices.append(
+            f"Its operator keys are {', '.join(operators)}. "
+            "End any that should not work here with `skillkeep key revoke`."
+        )
+    if any(item["pk"]["S"].startswith("connector") for item in backup.items):
+        notices.append(
+            "A backup holds no tokens. Give each connector its token again with "
+            "`skillkeep connector add`."
+        )
+    if server.get("isKept") is False:
+        notices.append("warning: This server has no --state, so it forgets all when it stops.")
+    return notices

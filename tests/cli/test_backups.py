@@ -1,0 +1,400 @@
+import itertools
+import json
+import os
+import shutil
+import stat
+import subprocess
+import time
+from contextvars import Context
+
+import boto3
+import pytest
+from botocore.stub import Stubber
+from click.testing import CliRunner
+
+from skillkeep.limits import DAY
+from skillkeep.store import accounts, bucket
+from skillkeep_cli import first_key
+from skillkeep_cli.client import Client
+from skillkeep_cli.main import main
+from support.api import Api, empty_the_store, every_version, object_keys, table_items
+from support.aws_calls import acting, at_first, timeout
+from support.files import prose, skill
+from support.model import Pause, says
+from support.serving import SKILLKEEP, serving, users_environment
+from support.stored import DUMP, SAMPLES, assert_answers_of_first_release, load_first_release
+
+OPERATOR = "whoever holds the credentials"
+SAMPLE = SAMPLES / "backup-1"
+
+
+@pytest.fixture
+def operate(api, aws):
+    """Runs a command whose AWS calls are watched, but held to no function's role."""
+
+    def run(*arguments, status=0):
+        with acting(OPERATOR):
+            result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+        assert status in (None, result.exit_code), result.output
+        assert not any(call.is_inconsistent_read for call in aws.everything)
+        aws.everything[:] = [call for call in aws.everything if call.function != OPERATOR]
+        return result
+
+    return run
+
+
+@pytest.fixture
+def move(api, operate, tmp_path):
+    """Backs the store up, empties it, and restores it."""
+
+    def run(status=0):
+        taken = operate("backup", "--to", tmp_path / "backup", status=status)
+        api.settle()
+        empty_the_store()
+        return taken, operate("restore", tmp_path / "backup")
+
+    return run
+
+
+def rows(*kinds):
+    """Without what differs between two writes of the same thing."""
+
+    def content(item):
+        is_count = {"skills", "stored", "files"} & item.keys()
+        facts = {name: value for name, value in item.items() if name not in ("version", "data")}
+        data = {} if is_count or "data" not in item else json.loads(item["data"]["S"])
+        return facts, {name: value for name, value in data.items() if name != "version"}
+
+    return {
+        (item["pk"]["S"], item["sk"]["S"]): content(item)
+        for item in table_items()
+        if item["pk"]["S"].partition("#")[0] in kinds or item["sk"]["S"] in kinds
+    }
+
+
+def test_a_restored_stack_has_all_that_the_first_had(api, model, move, tmp_path):
+    api.publish(skill("goals", "First.") | skill("coach", server=True) | skill("gone"), into="a/b")
+    api.publish(skill("goals", files={"old.txt": "café".encode("utf-16")}))
+    api.publish(skill("common"), shared=True, mode="server")
+    api.admin("remove_skill", skill="gone")
+    api.put_folder({"a/b.csv": "name,size\nwalrus,3\n"})
+    acme = api.new_org("acme")
+    model.script(says(prose(12_000)))
+    run = acme.call("run_skill", skill="common", request="Hi")
+    unknown = {"pk": {"S": "connector#acme"}, "sk": {"S": "crm"}, "format": {"N": "1"}}
+    unknown |= {"more": {"M": {"bytes": {"B": b"\xff\0"}}}, "expires": {"N": "9999999999"}}
+    boto3.client("dynamodb").put_item(TableName=os.environ["SKILLKEEP_TABLE"], Item=unknown)
+    api.settle()
+    kinds = ("orgs", "org", "key", "skill", "revision", "listed", "offered", "folder", "data")
+    kinds += ("usage", "quota", "history", "connector", "bytes", "documents")
+    before = rows(*kinds)
+
+    _, restored = move()
+
+    assert rows(*kinds) == before
+    assert acme.call("get_run", runId=run["runId"]) == run
+    assert {bucket.tags_of(key)["keep"] for key in object_keys("runs/")} == {"1"}
+    assert api.read("goals/old.txt") == "café"
+    assert api.call("get_skill", skill="goals", revision=1)["instructions"] == "First."
+    assert api.call("query_table", id="/data/a/b.csv", sql="SELECT size FROM data")["rows"] == [[3]]
+    assert api.call("search_data", query="walrus").keys() == {"results"}
+    assert api.found("walrus") == ["/data/a/b.csv"]
+    api.admin("restore_skill", skill="gone")
+    assert "Give each connector its token again" in restored.stderr
+    written = [tmp_path / "backup", *(tmp_path / "backup").rglob("*")]
+    assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in written} == {0}
+
+
+def test_the_first_releases_data_comes_through_whole(stack, move, monkeypatch):
+    empty_the_store()
+    old = load_first_release(stack)
+    move()
+    assert_answers_of_first_release(old, monkeypatch)
+
+
+def test_a_backup_of_format_1_opens(stack, operate, monkeypatch):
+    operate("restore", SAMPLE)
+    assert_answers_of_first_release(Api(stack, DUMP["key"]), monkeypatch)
+
+
+def test_a_trial_moves_to_a_deployed_stack_and_back(api, operate, tmp_path, monkeypatch):
+    def locally(*arguments, **environment):
+        command, env = [*SKILLKEEP, *arguments], users_environment(tmp_path) | environment
+        return subprocess.run(command, env=env, capture_output=True, text=True, cwd=tmp_path)
+
+    real = boto3.client
+    cloudformation = real("cloudformation", endpoint_url=api.stack.aws_endpoint)
+    monkeypatch.setattr(
+        boto3, "client", lambda name, **o: cloudformation if "cloud" in name else real(name, **o)
+    )
+    outputs = {"ApiUrl": api.stack.url, "TableName": os.environ["SKILLKEEP_TABLE"]}
+    outputs["BucketName"] = os.environ["SKILLKEEP_BUCKET"]
+    described = {
+        "StackName": "prod",
+        "CreationTime": "2026-01-01",
+        "StackStatus": "CREATE_COMPLETE",
+    }
+    described["Outputs"] = [{"OutputKey": k, "OutputValue": v} for k, v in outputs.items()]
+    with Stubber(cloudformation) as stub, serving(tmp_path, "--state", "kept") as ready:
+        for _ in range(2):
+            stub.add_response("describe_stacks", {"Stacks": [described]}, {"StackName": "prod"})
+        monkeypatch.setenv("SKILLKEEP_TABLE", outputs["TableName"])
+        operate("restore", SAMPLE, "--stack", "prod")
+        api.put("/data/later.md", "walrus")
+        operate("backup", "--stack", "prod", "--to", tmp_path / "prod")
+
+        refused = locally("restore", "prod", SKILLKEEP_URL="https://prod.example/v1")
+        assert (refused.returncode, "pass --stack" in refused.stderr) == (1, True)
+        assert locally("restore", "prod").returncode == 0
+        for key in (ready["key"], api.key, DUMP["key"]):
+            [hit] = Client(ready["url"], key).tool("search_data", query="walrus")["results"]
+            assert hit["path"] == "/data/later.md"
+
+
+def test_an_earlier_copy_of_the_table_finds_its_documents_among_the_old_versions(
+    api, operate, tmp_path, monkeypatch
+):
+    api.put("/data/a.md", "walrus")
+    dynamodb, own = boto3.client("dynamodb"), os.environ["SKILLKEEP_TABLE"]
+    described = dynamodb.describe_table(TableName=own)["Table"]
+    shape = {name: described[name] for name in ("AttributeDefinitions", "KeySchema")}
+    dynamodb.create_table(TableName="earlier", BillingMode="PAY_PER_REQUEST", **shape)
+    dynamodb.batch_write_item(
+        RequestItems={"earlier": [{"PutRequest": {"Item": item}} for item in table_items()]}
+    )
+    api.put("/data/a.md", "a mistake")
+    api.settle()
+    with monkeypatch.context() as patch:
+        patch.setenv("SKILLKEEP_TABLE", own)
+        operate("backup", "--table", "earlier", "--to", tmp_path)
+    empty_the_store()
+    operate("restore", tmp_path)
+    assert api.read("/data/a.md") == "walrus"
+
+
+def _flip(path):
+    data = path.read_bytes()
+    path.write_bytes(data[:20] + (b"1" if data[20:21] == b"0" else b"0") + data[21:])
+
+
+def test_a_damaged_or_incomplete_backup_is_refused_before_any_call(cli, aws, tmp_path):
+    harms = [_flip, lambda path: path.unlink(), lambda p: p.write_bytes(p.read_bytes()[:-30])]
+    a_file = min(path.relative_to(SAMPLE) for path in (SAMPLE / "files").iterdir())
+    names = ["backup.json", "items.jsonl", "SHA256SUMS", a_file]
+    for number, (harm, name) in enumerate(itertools.product(harms, names)):
+        copy = shutil.copytree(SAMPLE, tmp_path / str(number))
+        harm(copy / name)
+        with acting(OPERATOR):
+            calls = aws.during(lambda c=copy: cli("restore", c, status=1))
+        assert (name, calls) == (name, [])
+    assert "is not a whole backup" in cli("restore", tmp_path, status=1).stderr
+
+
+def test_a_backup_of_a_newer_format_is_refused(operate, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr("skillkeep_cli.backups.folder.FORMAT", 2)
+        operate("backup", "--to", tmp_path)
+    assert "newer Skillkeep" in operate("restore", tmp_path, status=1).stderr
+
+
+def test_a_backup_overwrites_nothing(operate, tmp_path):
+    (tmp_path / "backup.json").write_text("mine")
+    assert "not empty" in operate("backup", "--to", tmp_path, status=1).stderr
+    assert (tmp_path / "backup.json").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("fill", "named"),
+    [
+        (lambda api: api.publish(skill("goals")), "skills"),
+        (lambda api: api.put("/data/a.md", "A"), "documents"),
+        (lambda api: api.new_key("read"), "keys"),
+        (lambda api: api.admin("create_org", org="acme"), "other organisations"),
+    ],
+)
+def test_a_restore_into_a_stack_in_use_writes_nothing(api, operate, fill, named):
+    fill(api)
+    api.settle()
+    before = table_items(), every_version()
+    assert f"this one has {named}" in operate("restore", SAMPLE, status=1).stderr
+    assert (table_items(), every_version()) == before
+
+
+def test_a_restore_brings_back_no_key_that_the_stack_has_revoked(api, operate):
+    first_key.create(DUMP["key"])
+    api.admin("revoke_key", keyId=accounts.credential_in(DUMP["key"]).key_id)
+    operate("restore", SAMPLE)
+    assert Api(api.stack, DUMP["key"]).code("list_skills") == "unauthorized"
+
+
+def test_a_failure_at_any_call_leaves_no_backup_and_a_restore_that_can_be_repeated(
+    api, aws, operate, tmp_path
+):
+    api.publish(skill("goals", "Aim."))
+    api.put("/data/a.md", "walrus")
+    api.settle()
+
+    def failing_each_call(*command):
+        for number in itertools.count():
+            failed = aws.fail_call(number, timeout())
+            result = operate(*command, status=None)
+            aws.interfere = None
+            if not failed:
+                assert (result.exit_code, number > 8) == (0, True)
+                return
+            assert "registry_unavailable" in result.stderr
+            yield
+
+    for _ in failing_each_call("backup", "--to", tmp_path):
+        assert list(tmp_path.iterdir()) == []
+    empty_the_store()
+    for _ in failing_each_call("restore", tmp_path):
+        operate("restore", tmp_path)
+        assert api.call("get_skill", skill="goals")["instructions"] == "Aim."
+        assert api.found("walrus") == ["/data/a.md"]
+        empty_the_store()
+
+
+def test_an_unfinished_restore_holds_off_the_upkeep_backups_and_other_restores(
+    api, aws, operate, tmp_path, monkeypatch
+):
+    def fail():
+        aws.fail_call(0, timeout(), and_all_later=True)
+        raise timeout()
+
+    operate("backup", "--to", tmp_path / "other")
+    at_first(aws, lambda call: call.operation == "BatchWriteItem", fail)
+    assert "Repeat it" in operate("restore", SAMPLE, status=1).stderr
+    aws.interfere, written, now = None, every_version(), time.time()
+    monkeypatch.setattr(time, "time", lambda: now + 40 * DAY)
+    api.keep_up()
+    assert every_version() == written
+    assert "unfinished" in operate("backup", "--to", tmp_path / "new", status=1).stderr
+    assert "another backup" in operate("restore", tmp_path / "other", status=1).stderr
+
+
+def test_rows_that_the_table_leaves_unprocessed_are_sent_again(stack, aws, operate):
+    def hold_back(call):
+        if call.operation == "BatchWriteItem":
+            [(table, asked)] = call.parameters["RequestItems"].items()
+            if left := asked[10:]:
+                del asked[10:]
+                call.afterwards = lambda answer: answer.update(UnprocessedItems={table: left})
+
+    aws.interfere = hold_back
+    operate("restore", SAMPLE)
+    restored = {(item["pk"]["S"], item["sk"]["S"]) for item in table_items()}
+    lines = map(json.loads, (SAMPLE / "items.jsonl").read_text().splitlines())
+    assert {(item["pk"]["S"], item["sk"]["S"]) for item in lines} <= restored
+
+
+def scanning_across(aws, change, early):
+    """The scan sees the kinds of row in `early` from before the change, and others from after."""
+
+    def interfere(call):
+        if call.operation == "Scan":
+            aws.interfere = None
+            before = list(filter(is_early, Context().run(table_items)))
+            change()
+            call.afterwards = lambda answer: answer.update(
+                Items=before + [item for item in answer["Items"] if not is_early(item)]
+            )
+
+    def is_early(item):
+        return item["pk"]["S"].partition("#")[0] in early
+
+    aws.interfere = interfere
+
+
+@pytest.mark.parametrize(
+    "early", [("skill", "data", "org"), ("revision", "listed", "folder", "stamp", "key")]
+)
+def test_a_scan_that_changes_tear_still_gives_a_consistent_stack(api, aws, move, early):
+    api.publish(skill("edited", "First.") | skill("purged"), into="team")
+    api.put_folder({"replaced.md": "walrus one", "purged.md": "walrus"})
+    api.new_org("leaving").put("/data/a.md", "walrus")
+
+    def change():
+        api.publish(skill("edited", "Second.") | skill("added"), into="team")
+        api.client.finish(api.admin("remove_skill", skill="purged", purge=True)["purgeJob"])
+        api.put_folder({"replaced.md": "walrus two", "new/added.md": "walrus"})
+        api.client.finish(api.admin("remove_data", path="/data/purged.md", purge=True))
+        api.new_org("late")
+
+    scanning_across(aws, change, early)
+    move()
+    listed = api.call("list_skills")["skills"]
+    names = [one["name"] for one in listed]
+    assert ("edited" in names, "purged" in names) == (True, False)
+    for one in listed:
+        assert api.call("get_skill", skill=one["name"])["revision"] == one["revision"]
+    assert all(api.read(path).startswith("walrus") for path in api.found("walrus"))
+    assert "/data/replaced.md" in api.found("walrus")
+    assert "late" not in str(table_items())
+    # The counts are right if they come to nothing.
+    api.remove_data("/data")
+    for name in names:
+        api.admin("remove_skill", skill=name)
+    own = (item for item in table_items() if item["pk"]["S"].endswith("#default"))
+    counts = [item[name] for item in own for name in ("skills", "files", "stored") if name in item]
+    assert counts == [{"N": "0"}] * 4
+
+
+def test_a_document_that_moves_during_the_scan_is_not_lost(api, aws, move):
+    def hide_documents(call):
+        call.afterwards = lambda answer: answer.update(
+            Items=[item for item in answer["Items"] if item["pk"]["S"] != "data#default"]
+        )
+        aws.interfere = None
+
+    api.put("/data/old.md", "walrus")
+    aws.interfere = lambda call: call.operation == "Scan" and hide_documents(call)
+    move()
+    assert api.read("/data/old.md") == "walrus"
+
+
+def test_a_file_that_becomes_a_folder_during_the_scan_is_only_one_of_them(api, aws, move):
+    def change():
+        api.remove_data("/data/a")
+        api.put("/data/a/b.md", "walrus")
+
+    def with_the_old_row(call):
+        if call.operation == "Scan":
+            aws.interfere = None
+            change()
+            call.afterwards = lambda answer: answer["Items"].append(old)
+
+    api.put("/data/a", "narwhal")
+    [old] = [item for item in table_items() if item["pk"]["S"] == "data#default"]
+    aws.interfere = with_the_old_row
+    move()
+    assert (api.found("walrus"), api.found("narwhal")) == (["/data/a/b.md"], [])
+
+
+def test_an_organisation_removed_during_the_backup_is_left_out_whole(api, aws, move):
+    api.new_org("acme").put("/data/a.md", "walrus")
+
+    def remove():
+        api.client.finish(api.admin("remove_org", org="acme"))
+
+    at_first(aws, lambda call: call.operation == "GetObject", remove)
+    move()
+    assert "acme" not in str([table_items(), every_version()])
+
+
+def test_a_run_in_progress_is_left_out_and_holds_no_tokens(api, model, operate, tmp_path):
+    api.publish(skill("coach", server=True))
+    model.script([Pause(60), *says("Late.")])
+    run_id = api.post("run_skill", skill="coach", request="Hi", wait=0).json["runId"]
+    operate("backup", "--to", tmp_path)
+    text = (tmp_path / "items.jsonl").read_text()
+    budgets = [item for item in map(json.loads, text.splitlines()) if "reserved" in item]
+    assert (run_id in text, [item["spent"] for item in budgets]) == (False, [{"N": "0"}] * 2)
+
+
+def test_a_file_that_the_store_has_lost_is_named_and_the_rest_is_kept(api, move):
+    api.publish(skill("whole") | skill("holed", files={"a.md": "A"}))
+    bucket.destroy(one for one in bucket.every_version("open/") if one.key.endswith("/a.md"))
+    taken, _ = move(status=1)
+    assert "warning: /skills/holed of default is damaged" in taken.stderr
+    assert (api.code("get_skill", skill="whole"), "whole" in taken.stderr) == ("ok", False)

@@ -1,0 +1,47 @@
+"""The samples of stored formats. None of them is ever regenerated."""
+
+import base64
+import json
+import os
+import time
+import zlib
+
+import boto3
+
+from support.api import Api
+from support.files import ROOT
+
+SAMPLES = ROOT / "tests/stored"
+DUMP = json.loads((SAMPLES / "format-1.json").read_text())
+
+
+def load_first_release(stack):
+    dynamodb, s3 = boto3.client("dynamodb"), boto3.client("s3")
+    for item in DUMP["items"]:
+        dynamodb.put_item(TableName=os.environ["SKILLKEEP_TABLE"], Item=item)
+    for key, packed in DUMP["objects"].items():
+        s3.put_object(
+            Bucket=os.environ["SKILLKEEP_BUCKET"],
+            Key=key,
+            Body=zlib.decompress(base64.b64decode(packed)),
+        )
+    return Api(stack, DUMP["key"])
+
+
+def _contains(now, then):
+    """Later releases may add fields."""
+    if isinstance(then, dict):
+        return all(name in now and _contains(now[name], value) for name, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(_contains, now, then))
+    return now == then
+
+
+def assert_answers_of_first_release(api, monkeypatch):
+    monkeypatch.setattr(time, "time", lambda: DUMP["time"])
+    assert len(DUMP["answers"]) > 15
+    for route, arguments, then in DUMP["answers"]:
+        response = api.post(route, **arguments)
+        text = response.text.replace(api.stack.url, "URL")
+        now = json.loads(text) if response.is_json else text
+        assert _contains(now, then), (route, arguments, text)
