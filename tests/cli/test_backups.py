@@ -13,7 +13,7 @@ from botocore.stub import Stubber
 from click.testing import CliRunner
 
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket
+from skillkeep.store import accounts, bucket, connectors
 from skillkeep_cli import first_key
 from skillkeep_cli.client import Client
 from skillkeep_cli.main import main
@@ -81,12 +81,14 @@ def test_a_restored_stack_has_all_that_the_first_had(api, model, move, tmp_path)
     acme = api.new_org("acme")
     model.script(says(prose(12_000)))
     run = acme.call("run_skill", skill="common", request="Hi")
-    unknown = {"pk": {"S": "connector#acme"}, "sk": {"S": "crm"}, "format": {"N": "1"}}
+    unknown = {"pk": {"S": "unheard-of#acme"}, "sk": {"S": "a"}, "format": {"N": "1"}}
     unknown |= {"more": {"M": {"bytes": {"B": b"\xff\0"}}}, "expires": {"N": "9999999999"}}
     boto3.client("dynamodb").put_item(TableName=os.environ["SKILLKEEP_TABLE"], Item=unknown)
+    author = accounts.Author(next(accounts.list_keys("acme")), accounts.get_org("acme"))
+    connectors.add(author, author.org, "crm", "https://crm.example/mcp", [], "THE-TOKEN")
     api.settle()
     kinds = ("orgs", "org", "key", "skill", "revision", "listed", "offered", "folder", "data")
-    kinds += ("usage", "quota", "history", "connector", "bytes", "documents")
+    kinds += ("usage", "quota", "history", "connector", "unheard-of", "bytes", "documents")
     before = rows(*kinds)
 
     _, restored = move()
@@ -100,9 +102,10 @@ def test_a_restored_stack_has_all_that_the_first_had(api, model, move, tmp_path)
     assert api.call("search_data", query="walrus").keys() == {"results"}
     assert api.found("walrus") == ["/data/a/b.csv"]
     api.admin("restore_skill", skill="gone")
-    assert "Give each connector its token again" in restored.stderr
+    assert "need theirs again, from `skillkeep connector add`: crm of acme." in restored.stderr
     written = [tmp_path / "backup", *(tmp_path / "backup").rglob("*")]
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in written} == {0}
+    assert not any(b"THE-TOKEN" in path.read_bytes() for path in written if path.is_file())
 
 
 def test_the_first_releases_data_comes_through_whole(stack, move, monkeypatch):

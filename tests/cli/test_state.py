@@ -11,14 +11,12 @@ from contextlib import closing, suppress
 
 import boto3
 import pytest
-from moto.core import DEFAULT_ACCOUNT_ID
-from moto.ssm.models import ssm_backends
 
 from skillkeep.limits import DAY
 from skillkeep.store import accounts, bucket
 from skillkeep.threads import in_background
 from skillkeep_cli.client import Client, CommandError, no_progress
-from skillkeep_cli.local import aws, expiry, own_key
+from skillkeep_cli.local import expiry, own_key
 from skillkeep_cli.local.state_file import NAME, StateFile
 from support.api import Api, empty_the_store, every_version, object_keys, table_items
 from support.files import ROOT, prose, skill, write_tree, zipped
@@ -38,7 +36,6 @@ def restart(stack, tmp_path):
         for file in opened:
             file.close()
         empty_the_store()
-        ssm_backends[DEFAULT_ACCOUNT_ID][aws.REGION].reset()
 
     def start():
         stop()

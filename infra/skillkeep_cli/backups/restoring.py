@@ -8,6 +8,7 @@ from skillkeep.jobs.indexing import update_index
 from skillkeep.jobs.skill_indexing import update_skill_index
 from skillkeep.store import accounts, bucket, removals, table, writes
 from skillkeep.store.accounts import ApiKey
+from skillkeep.store.connectors import Connectors
 from skillkeep.store.table import Item, Record
 from skillkeep.threads import side_by_side
 from skillkeep_cli import first_key
@@ -54,6 +55,16 @@ def restore(backup: Backup, progress: Progress) -> None:
 def key_in(item: Item) -> ApiKey | None:
     key = table.key_of(item)
     return table.record_in(item, ApiKey) if key == accounts.key_row(key[1]) else None
+
+
+def connectors_with_tokens(backup: Backup) -> list[str]:
+    return [
+        f"{connector.name} of {table.key_of(item)[0].partition('#')[2]}"
+        for item in backup.items
+        if _kind_of(item) == "connector"
+        for connector in table.record_in(item, Connectors).by_name.values()
+        if connector.token_id
+    ]
 
 
 def _kind_of(item: Item) -> str:

@@ -115,7 +115,7 @@ def _in_words(counts: dict[str, int]) -> str:
 
 
 def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
-    from skillkeep_cli.backups.restoring import key_in
+    from skillkeep_cli.backups.restoring import connectors_with_tokens, key_in
 
     keys = filter(None, map(key_in, backup.items))
     notices = [
@@ -126,10 +126,10 @@ def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
             f"Its operator keys are {', '.join(operators)}. "
             "End any that should not work here with `skillkeep key revoke`."
         )
-    if any(item["pk"]["S"].startswith("connector") for item in backup.items):
+    if needy := connectors_with_tokens(backup):
         notices.append(
-            "A backup holds no tokens. Give each connector its token again with "
-            "`skillkeep connector add`."
+            "A backup holds no tokens. These connectors need theirs again, from "
+            f"`skillkeep connector add`: {', '.join(needy)}."
         )
     if server.get("isKept") is False:
         notices.append("warning: This server has no --state, so it forgets all when it stops.")
