@@ -1,6 +1,7 @@
 """Which runs get connectors, and what their models and callers see."""
 
 import json
+import sys
 
 import mcp_types as types
 import pytest
@@ -81,6 +82,15 @@ def test_a_skill_that_has_not_opted_in_cannot_call_one_and_costs_nothing_more(ap
     assert (len(after), "connector#" in str(after)) == (len(before), False)
     _, [result] = run_calling(api, model, DEALS)
     assert ("no such tool" in result["message"], crm.calls) == (True, [])
+
+
+def test_a_run_that_is_offered_none_does_not_import_the_client(api, model, crm, monkeypatch):
+    crm.add_to(api)
+    api.publish(live_skill() | skill("plain", server=True))
+    monkeypatch.setitem(sys.modules, "skillkeep.runner.connectors.calls", None)
+    asking = [(api, "plain"), (api.new_key("run", paths=["/skills"]), "coach"), (api, "coach")]
+    codes = [who.code("run_skill", skill=name, request="Hi") for who, name in asking]
+    assert codes == ["ok", "ok", "internal_error"]
 
 
 @pytest.mark.usefixtures("added")

@@ -12,7 +12,7 @@ from skillkeep.store import connectors, writes
 from skillkeep.store.table import Rows
 from support.api import table_items
 from support.aws_calls import at_first, failure, writing
-from support.connectors import TOKEN, stored_tokens, tool
+from support.connectors import TOKEN, resulting_in, stored_tokens, tool
 
 
 def names(api, **arguments):
@@ -83,7 +83,8 @@ def test_tools_that_a_model_would_refuse_are_each_named_with_the_reason(api, crm
         "`anyOf` at the top": {"anyOf": [{"required": ["a"]}]},
         'an argument named "ids[]"': {"properties": {"ids[]": {}}},
         "not valid JSON Schema": {"properties": {"a": {"type": "text"}}},
-        "another document": {"properties": {"a": {"$ref": "other.json"}}},
+        "leads out of it": {"properties": {"a": {"$ref": "other.json"}}},
+        "or nowhere": {"properties": {"a": {"$ref": "#/$defs/lost"}}},
         "nested over 32": deep,
         "the token in its schema": {"description": TOKEN},
     }
@@ -100,9 +101,30 @@ def test_tools_that_a_model_would_refuse_are_each_named_with_the_reason(api, crm
     said = refusal(api, crm, tools=[*(one.name for one in crm.tools), "dels"], token=TOKEN)
     about = dict(part.split('" ', 1) for part in said.split('The tool "')[1:])
     assert [why for why, one in unfit.items() if why not in about[one.name]] == []
-    assert 'no tool "dels". It has: "t0"' in said
+    assert 'no valid tool "dels". It has: "t0"' in said
     assert 'Two tools would be offered as "crm__a_b"' in said
     assert (names(api), stored_tokens()) == ([], [])
+
+
+def test_a_schema_with_definitions_and_a_javascript_pattern_is_taken(api, crm):
+    schema = {
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "type": "object",
+        "properties": {"owner": {"anyOf": [{"$ref": "#/$defs/name"}, {"type": "null"}]}},
+        "$defs": {"name": {"type": "string", "pattern": r"^\p{L}+$"}},
+    }
+    crm.tools = [tool(schema=schema, description=" ")]
+    assert crm.add_to(api)["tools"][0]["description"] == "deals"
+
+
+@pytest.mark.parametrize("is_old", [False, True])
+def test_one_malformed_tool_does_not_hide_the_others(api, crm, is_old):
+    good = tool().model_dump(by_alias=True, exclude_none=True)
+    tools = [good, good | {"name": "list", "inputSchema": {"type": "array"}}, {"name": "bare"}, 7]
+    listed = {"tools": tools, "resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
+    crm.is_old, crm.instead["tools/list"] = is_old, resulting_in(listed)
+    crm.add_to(api)
+    assert 'no valid tool "list"' in refusal(api, crm, tools=["list"])
 
 
 def test_bad_arguments_are_refused_before_any_connection(api, crm):

@@ -71,16 +71,16 @@ def test_a_broken_answer_is_an_error_and_a_notice_that_quote_none_of_it(api, mod
 def test_a_server_that_hangs_or_drips_is_hung_up_on(
     api, model, crm, monkeypatch, is_old, method, chunk
 ):
-    monkeypatch.setattr(limits, "CONNECTOR_SECONDS", 0.6)
+    monkeypatch.setattr(limits, "CONNECTOR_SECONDS", 1.5)
     hung_up = threading.Event()
     crm.is_old, crm.instead[method] = is_old, streaming(chunk, pause=0.05, hung_up=hung_up)
-    assert "within 0.6 seconds" in notice_of(api, model)
+    assert "within 1.5 seconds" in notice_of(api, model)
     assert hung_up.wait(10)
 
 
 @pytest.mark.usefixtures("added")
 def test_a_slow_server_leaves_a_short_run_the_time_to_answer(api, model, crm):
-    api.limit(maxSeconds=3)
+    api.limit(maxSeconds=5)
     crm.instead["tools/call"] = streaming(None)
     assert "did not answer" in notice_of(api, model)
 

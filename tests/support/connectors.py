@@ -84,7 +84,7 @@ class McpServer:
         return api.admin("add_connector", name=name, url=self.url, tools=tools, **more)
 
     def close(self):
-        self._server.should_exit = self._server.force_exit = True
+        self._server.should_exit = True
 
     async def _list(self, _context, params):
         start = int(params.cursor) if params and params.cursor else 0
@@ -121,6 +121,17 @@ def answering(status, body=b"", kind="application/json", **headers):
     async def app(_scope, _receive, send):
         await _begin(send, status, kind, headers)
         await send({"type": "http.response.body", "body": body})
+
+    return app
+
+
+def resulting_in(result):
+    """For what the SDK would refuse to send."""
+
+    async def app(scope, receive, send):
+        asked = json.loads((await receive())["body"])
+        body = json.dumps({"jsonrpc": "2.0", "id": asked["id"], "result": result})
+        await answering(200, body.encode())(scope, receive, send)
 
     return app
 

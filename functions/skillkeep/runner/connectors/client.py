@@ -15,6 +15,7 @@ from mcp import Client, MCPError
 from mcp.client.streamable_http import streamable_http_client
 
 from skillkeep import __version__, deadline
+from skillkeep.runner.connectors import listing
 from skillkeep.runner.connectors.results import text_of
 from skillkeep.runner.connectors.transport import (
     CheckedTransport,
@@ -67,14 +68,16 @@ def server_of(org: str, connector: Connector) -> Server:
 
 
 def list_tools(server: Server, seconds: float) -> dict[str, types.Tool]:
-    return _Exchange(server, lambda client, _transport: _listed(client)).result(seconds)
+    return _Exchange(server, lambda client, _transport: listing.every_tool(client)).result(seconds)
 
 
 def call_tool(
     server: Server, tool: ConnectorTool, arguments: dict[str, Any], seconds: float
 ) -> Answer:
     async def call(client: Client, transport: CheckedTransport) -> Answer:
-        if problem := why_not_callable(tool, (await _listed(client)).get(tool.name)):
+        if problem := listing.why_not_callable(
+            tool, (await listing.every_tool(client)).get(tool.name)
+        ):
             raise ConnectorError(problem)
         transport.count_afresh()
         try:
@@ -87,28 +90,6 @@ def call_tool(
 
     answer = _Exchange(server, call).result(seconds)
     return answer._replace(text=server.without_token(answer.text))
-
-
-def declares_read_only(tool: types.Tool) -> bool:
-    return bool(tool.annotations and tool.annotations.read_only_hint)
-
-
-def why_not_callable(added: ConnectorTool, today: types.Tool | None) -> str | None:
-    if today is None:
-        return f"It has stopped offering the tool {added.name}."
-    if added.declares_read_only and not declares_read_only(today):
-        return f"It has stopped declaring the tool {added.name} read-only."
-    return None
-
-
-async def _listed(client: Client) -> dict[str, types.Tool]:
-    tools: dict[str, types.Tool] = {}
-    cursor = None
-    while True:
-        page = await client.list_tools(cursor=cursor)
-        tools |= {tool.name: tool for tool in page.tools}
-        if not (cursor := page.next_cursor):
-            return tools
 
 
 class _Exchange(Generic[T]):
@@ -185,6 +166,7 @@ class _Exchange(Generic[T]):
             # A server's schema could make the check take any time.
             validate_tool_results=False,
             cache=None,
+            middleware=[listing.without_malformed_tools],
         )
         async with http, client:
             try:

@@ -6,7 +6,7 @@ from typing import Any
 import mcp_types as types
 
 from skillkeep.errors import ApiError, quoted
-from skillkeep.runner.connectors import client, vetting
+from skillkeep.runner.connectors import client, listing, vetting
 from skillkeep.runner.connectors.client import Server
 from skillkeep.runner.connectors.transport import ConnectorError
 from skillkeep.store import connectors
@@ -34,11 +34,10 @@ def tools_to_add(
     ]
     if missing := [tool for tool in wanted if tool not in listed]:
         there = ", ".join(quoted(server.without_token(one)) for one in list(listed)[:_NAMED_TOOLS])
-        problems.append(
-            f"The server has no tool {', '.join(map(quoted, missing))}. It has: {there or 'none'}."
-        )
-    names = Counter(connectors.offered_name(name, tool) for tool in wanted)
-    problems += (f"Two tools would be offered as {quoted(n)}." for n in names if names[n] > 1)
+        names = ", ".join(map(quoted, missing))
+        problems.append(f"The server has no valid tool {names}. It has: {there or 'none'}.")
+    offered = Counter(connectors.offered_name(name, tool) for tool in wanted)
+    problems += (f"Two tools would be offered as {quoted(n)}." for n in offered if offered[n] > 1)
     if problems:
         return {"problems": [server.without_token(problem) for problem in problems]}
     return {"problems": [], "tools": [tool.model_dump() for tool in found]}
@@ -55,7 +54,7 @@ def compare_with_server(org: str, name: str) -> dict[str, Any]:
         return {"problems": [str(error)], "warnings": []}
     problems, warnings = [], []
     for added in connector.tools:
-        if problem := client.why_not_callable(added, listed.get(added.name)):
+        if problem := listing.why_not_callable(added, listed.get(added.name)):
             problems.append(problem)
             continue
         today = _as_added(server, listed[added.name])
@@ -73,7 +72,7 @@ def _as_added(server: Server, tool: types.Tool) -> ConnectorTool:
         # Bedrock refuses an empty one.
         description=server.without_token((tool.description or "").strip() or tool.name),
         input_schema=tool.input_schema,
-        declares_read_only=client.declares_read_only(tool),
+        declares_read_only=listing.declares_read_only(tool),
     )
 
 

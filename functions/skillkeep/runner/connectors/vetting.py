@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from jsonschema import Draft202012Validator, SchemaError
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012
 
 from skillkeep import limits
 from skillkeep.errors import quoted
@@ -35,22 +38,30 @@ def objection_to(connector: str, tool: ConnectorTool) -> str | None:
 
 
 def _fault_in(schema: dict[str, Any]) -> str | None:
+    """MCP itself demands that its type is `object`."""
     try:
         json.dumps(schema, allow_nan=False)
         # Patterns are JavaScript's, which Python cannot judge.
         Draft202012Validator.check_schema(schema, format_checker=None)
     except (SchemaError, ValueError):
         return "it is not valid JSON Schema 2020-12"
-    if schema.get("type") != "object":
-        return "its type is not `object`"
     if combining := sorted(schema.keys() & {"oneOf", "anyOf", "allOf"}):
         return f"it has `{combining[0]}` at the top"
     if unfit := [key for key in schema.get("properties", ()) if not _PROPERTY_NAME.fullmatch(key)]:
         return f"it has an argument named {quoted(unfit[0], 70)}"
-    references = (part.get("$ref") for _, part in _parts(schema) if isinstance(part, dict))
-    if any(isinstance(target, str) and not target.startswith("#") for target in references):
-        return "it refers to another document"
-    return None
+    return None if _is_complete(schema) else "a `$ref` in it leads out of it, or nowhere"
+
+
+def _is_complete(schema: dict[str, Any]) -> bool:
+    # An empty registry fetches nothing.
+    resolver = Registry[Any]().resolver_with_root(DRAFT202012.create_resource(schema))
+    try:
+        for _, part in _parts(schema):
+            if isinstance(part, dict) and isinstance(target := part.get("$ref"), str):
+                resolver.lookup(target)
+    except (Unresolvable, ValueError, TypeError):  # The last two for a pointer that is nonsense.
+        return False
+    return True
 
 
 def _parts(value: Any, depth: int = 0) -> Iterator[tuple[int, Any]]:
