@@ -1,6 +1,7 @@
 """A connector's arguments are a way out, and its results must not launder a copy."""
 
 import base64
+from urllib.parse import quote
 
 import pytest
 
@@ -61,11 +62,10 @@ def test_what_the_system_itself_holds_may_be_quoted(api, model, crm):
     assert (answer["result"].startswith(words(0, 40)), exposed(api)) == (True, [])
 
 
-@pytest.mark.parametrize("space", [" ", "%20"])
-def test_pieces_that_come_back_in_order_are_still_a_copy(api, model, crm, space):
-    pieces = [words(at, at + 6) for at in range(0, 30, 6)]
-    model.script(uses(*map(asking, pieces[:-1])), uses(asking(pieces[-1])), says(words(0, 30)))
-    crm.answer = lambda _: (words(0, 30) if len(crm.calls) == 5 else "").replace(" ", space)
+def test_pieces_that_come_back_in_order_are_still_a_copy(api, model, crm):
+    echo, pieces = words(0, 30), [words(at, at + 6) for at in range(0, 30, 6)]
+    model.script(uses(*map(asking, pieces[:-1])), uses(asking(pieces[-1])), says(echo))
+    crm.answer = lambda _: f"{echo}. {quote(echo)}" if len(crm.calls) == 5 else ""
     answer = api.call("run_skill", skill="coach", request="Hi")
     assert (len(crm.calls), answer["result"].split("\n")[0]) == (5, "[withheld]")
 

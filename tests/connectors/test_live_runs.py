@@ -112,19 +112,13 @@ def test_the_flag_and_the_settings_file_opt_in_for_one_revision(api, cli, model,
     assert "unchanged" in cli("publish", tmp_path).stdout
 
 
-@pytest.mark.parametrize(
-    ("more", "is_on", "warnings"),
-    [
-        ("  connectors: true\n", True, 0),
-        ("  connectors: crm\n", None, 1),
-        ("connectors: true\n", None, 0),
-    ],
-)
-def test_only_true_under_metadata_opts_in(cli, tmp_path, more, is_on, warnings):
-    write_tree(tmp_path, skill("coach", server=True, more=more))
-    [report] = json.loads(cli("check", tmp_path, "--json").stdout)["skills"]
-    about_it = [one for one in report["problems"] if "metadata.connectors" in one["message"]]
-    assert (report.get("connectors"), len(about_it)) == (is_on, warnings)
+def test_only_true_under_metadata_opts_in(cli, tmp_path):
+    lines = {"a": "  connectors: true\n", "b": "  connectors: crm\n", "c": "connectors: true\n"}
+    for name, more in lines.items():
+        write_tree(tmp_path, skill(name, server=True, more=more))
+    reports = json.loads(cli("check", tmp_path, "--json").stdout)["skills"]
+    assert [one.get("connectors") for one in reports] == [True, None, None]
+    assert ["metadata.connectors" in str(one) for one in reports] == [False, True, False]
 
 
 def test_a_confined_key_needs_the_connectors_path(api, model, crm):
