@@ -163,6 +163,15 @@ def test_a_purge_that_a_restore_overtakes_is_refused(api, aws):
     assert api.read("book/notes.md") == BOOK["notes.md"]
 
 
+def test_a_key_revoked_during_its_call_orders_no_purge(api, aws):
+    api.publish(skill("book"))
+    api.admin("remove_skill", skill="book")
+    doomed = api.new_key("write")
+    at_first(aws, writing("skill#"), lambda: api.admin("revoke_key", keyId=doomed.key_id))
+    assert doomed.code("/admin/remove_skill", skill="book", purge=True) == "unauthorized"
+    assert api.code("/admin/restore_skill", skill="book") == "ok"
+
+
 def test_a_reader_whose_revision_is_purged_is_told_so(api, aws):
     api.publish(skill("book", files=BOOK))
     at_first(aws, doing("GetObject"), lambda: purge(api, "book"))
@@ -252,9 +261,16 @@ def test_what_the_first_release_removed_leaves_too(api, days_pass):
     assert others <= set(every_version())
 
 
+def test_no_retention_begins_for_such_a_skill_if_it_is_restored_meanwhile(api, aws):
+    old = load_first_release(api.stack)
+    is_noting = lambda call: removals.SKILLS in str(call.parameters.get("TransactItems"))  # noqa: E731
+    at_first(aws, is_noting, lambda: old.admin("restore_skill", skill="removed"))
+    old.keep_up()
+    assert ("removed" in old.names(), removals.skills("default")) == (True, [])
+
+
 @pytest.mark.parametrize("kind", ["skill", "document"])
 def test_a_purge_that_fails_at_any_call_loses_nothing_and_is_finished_later(api, aws, kind):
-    """Without the job around it, whose own calls fail in other tests."""
     api.publish(skill("kept", "Narwhal."))
     api.put("/data/kept.md", "narwhal")
     api.publish(skill("book", "A walrus."))

@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import corpus, guard, handlers, largest, readers, scale, scripts, tables
+from benchmarks import corpus, guard, handlers, keeping, largest, readers, scale, scripts, tables
 from benchmarks.bench import Bench
 from support.files import ROOT
 
@@ -19,6 +19,7 @@ PARTS = {
     "documents": scale.document_sets,
     "digits": scale.pasted_row,
     "largest": largest.publish,
+    "keeping": keeping.costs,
     "readers": readers.growth,
     "tables": tables.grouped_sum,
     "sandbox": scripts.overhead,

@@ -13,14 +13,16 @@ from botocore.stub import Stubber
 from click.testing import CliRunner
 
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket, connectors
-from skillkeep_cli import first_key
+from skillkeep.store import accounts, bucket, connectors, removals, writes
+from skillkeep.store.table import Record
+from skillkeep_cli import first_key, state
 from skillkeep_cli.client import Client
 from skillkeep_cli.main import main
 from support.api import Api, empty_the_store, every_version, object_keys, table_items
 from support.aws_calls import acting, at_first, timeout
 from support.files import prose, skill
 from support.model import Pause, says
+from support.rewinding import rewinding
 from support.serving import SKILLKEEP, serving, users_environment
 from support.stored import DUMP, SAMPLES, assert_answers_of_first_release, load_first_release
 
@@ -121,10 +123,6 @@ def test_a_backup_of_format_1_opens(stack, operate, monkeypatch):
 
 
 def test_a_trial_moves_to_a_deployed_stack_and_back(api, operate, tmp_path, monkeypatch):
-    def locally(*arguments, **environment):
-        command, env = [*SKILLKEEP, *arguments], users_environment(tmp_path) | environment
-        return subprocess.run(command, env=env, capture_output=True, text=True, cwd=tmp_path)
-
     real = boto3.client
     cloudformation = real("cloudformation", endpoint_url=api.stack.aws_endpoint)
     monkeypatch.setattr(
@@ -146,9 +144,8 @@ def test_a_trial_moves_to_a_deployed_stack_and_back(api, operate, tmp_path, monk
         api.put("/data/later.md", "walrus")
         operate("backup", "--stack", "prod", "--to", tmp_path / "prod")
 
-        refused = locally("restore", "prod", SKILLKEEP_URL="https://prod.example/v1")
-        assert (refused.returncode, "pass --stack" in refused.stderr) == (1, True)
-        assert locally("restore", "prod").returncode == 0
+        command = [*SKILLKEEP, "restore", tmp_path / "prod"]
+        subprocess.run(command, env=users_environment(tmp_path), check=True)
         for key in (ready["key"], api.key, DUMP["key"]):
             [hit] = Client(ready["url"], key).tool("search_data", query="walrus")["results"]
             assert hit["path"] == "/data/later.md"
@@ -206,21 +203,25 @@ def test_a_backup_overwrites_nothing(operate, tmp_path):
     assert (tmp_path / "backup.json").read_text() == "mine"
 
 
-@pytest.mark.parametrize(
-    ("fill", "named"),
-    [
-        (lambda api: api.publish(skill("goals")), "skills"),
-        (lambda api: api.put("/data/a.md", "A"), "documents"),
-        (lambda api: api.new_key("read"), "keys"),
-        (lambda api: api.admin("create_org", org="acme"), "other organisations"),
-    ],
-)
-def test_a_restore_into_a_stack_in_use_writes_nothing(api, operate, fill, named):
-    fill(api)
+def test_a_restore_into_a_stack_in_use_writes_nothing_and_says_what_is_there(api, operate):
+    api.publish(skill("goals"))
+    api.put("/data/a.md", "A")
+    api.new_key("read")
+    api.admin("create_org", org="acme")
     api.settle()
     before = table_items(), every_version()
-    assert f"this one has {named}" in operate("restore", SAMPLE, status=1).stderr
+    named = "documents, keys besides the operator's, other organisations, skills."
+    assert named in operate("restore", SAMPLE, status=1).stderr
     assert (table_items(), every_version()) == before
+
+
+def test_a_deployed_stacks_url_is_not_taken_for_the_local_server(cli, tmp_path, monkeypatch):
+    monkeypatch.delenv("SKILLKEEP_TABLE")
+    state.announce({"url": "http://127.0.0.1:8787", "key": "", "env": {}}, is_kept=True)
+    try:
+        assert "pass --stack NAME" in cli("backup", "--to", tmp_path, status=1).stderr
+    finally:
+        state.withdraw()
 
 
 def test_a_restore_brings_back_no_key_that_the_stack_has_revoked(api, operate):
@@ -228,6 +229,15 @@ def test_a_restore_brings_back_no_key_that_the_stack_has_revoked(api, operate):
     api.admin("revoke_key", keyId=accounts.credential_in(DUMP["key"]).key_id)
     operate("restore", SAMPLE)
     assert Api(api.stack, DUMP["key"]).code("list_skills") == "unauthorized"
+
+
+def test_nor_does_it_revoke_the_stacks_own_key(api, operate, tmp_path):
+    api.new_key(*accounts.SCOPES).admin("revoke_key", keyId=api.key_id)
+    operate("backup", "--to", tmp_path)
+    empty_the_store()
+    first_key.create(api.key)
+    operate("restore", tmp_path)
+    assert api.code("list_skills") == "ok"
 
 
 def test_a_failure_at_any_call_leaves_no_backup_and_a_restore_that_can_be_repeated(
@@ -251,11 +261,18 @@ def test_a_failure_at_any_call_leaves_no_backup_and_a_restore_that_can_be_repeat
     for _ in failing_each_call("backup", "--to", tmp_path):
         assert list(tmp_path.iterdir()) == []
     empty_the_store()
+    rewind, outcomes = rewinding(), set()
+
+    def stored():
+        named = (key for key in object_keys() if not key.startswith("index/"))
+        return frozenset([*named, *(item["pk"]["S"] + item["sk"]["S"] for item in table_items())])
+
     for _ in failing_each_call("restore", tmp_path):
         operate("restore", tmp_path)
-        assert api.call("get_skill", skill="goals")["instructions"] == "Aim."
-        assert api.found("walrus") == ["/data/a.md"]
-        empty_the_store()
+        outcomes.add(stored())
+        rewind()
+    assert outcomes == {stored()}
+    assert (api.names(), api.found("walrus")) == (["goals"], ["/data/a.md"])
 
 
 def test_an_unfinished_restore_holds_off_the_upkeep_backups_and_other_restores(
@@ -274,6 +291,17 @@ def test_an_unfinished_restore_holds_off_the_upkeep_backups_and_other_restores(
     assert every_version() == written
     assert "unfinished" in operate("backup", "--to", tmp_path / "new", status=1).stderr
     assert "another backup" in operate("restore", tmp_path / "other", status=1).stderr
+
+
+def test_of_two_restores_that_begin_together_one_is_refused(api, aws, operate):
+    def another_begins():
+        writes.commit(writes.put(removals.RESTORE_ROW, Record()))
+
+    at_first(aws, lambda call: call.operation == "TransactWriteItems", another_begins)
+    assert ("another backup" in operate("restore", SAMPLE, status=1).stderr, every_version()) == (
+        True,
+        [],
+    )
 
 
 def test_rows_that_the_table_leaves_unprocessed_are_sent_again(stack, aws, operate):

@@ -13,7 +13,8 @@ import boto3
 import pytest
 
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket
+from skillkeep.store import accounts, bucket, writes
+from skillkeep.store.table import Record, Rows
 from skillkeep.threads import in_background
 from skillkeep_cli.client import Client, CommandError, no_progress
 from skillkeep_cli.local import expiry, own_key
@@ -197,6 +198,14 @@ def test_what_expires_on_aws_expires_here(stack, model, restart):
     assert sorted(areas()) == ["data", "index", "index", "sealed", "sealed"]
     assert [item for item in table_items() if "expires" in item] == []
     assert api.found("walrus") == ["/data/a.md"]
+
+
+def test_a_row_that_is_renewed_as_it_expires_stays(stack, restart, monkeypatch):
+    served(stack, file := restart())
+    writes.commit(writes.put(("a", "b"), Record(), expires=time.time() + DAY))
+    monkeypatch.setattr(file, "expired_items", lambda _now: [("a", "b")])
+    expiry.expire(file, time.time())
+    assert Rows().item(("a", "b"))
 
 
 def test_a_change_that_cannot_be_written_is_never_acknowledged(stack, restart, monkeypatch):

@@ -35,9 +35,9 @@ def restore(backup: Backup, progress: Progress) -> None:
     found = {table.key_of(item): item for item in table.scan()}
     _begin(backup, found)
     _write_objects(backup, progress)
-    # A restore brings no key back that this stack has revoked.
-    revoked = {key for key, item in found.items() if (one := key_in(item)) and one.revoked}
-    items = [item for item in backup.items if table.key_of(item) not in revoked]
+    # A key that both stacks know stays as it is here: still working, or still revoked.
+    own_keys = {key for key, item in found.items() if key_in(item)}
+    items = [item for item in backup.items if table.key_of(item) not in own_keys]
     # No key of an organisation works until its row is there, so it appears whole.
     last = [item for item in items if _kind_of(item) in ("org", "orgs")]
     progress("Writing rows", 0, 0)
