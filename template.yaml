@@ -183,6 +183,10 @@ Resources:
       LifecycleConfiguration:
         Rules:
           - {Status: Enabled, ExpirationInDays: 1}
+      # For the console's uploads. The link's signature is what permits one, whatever the origin.
+      CorsConfiguration:
+        CorsRules:
+          - {AllowedMethods: [PUT], AllowedOrigins: ["*"]}
 
   StagingBucketPolicy:
     Type: AWS::S3::BucketPolicy
@@ -239,6 +243,19 @@ Resources:
           StatusCode: 503
           ResponseTemplates:
             application/json: '{"error":"registry_unavailable","message":"The server did not answer. Try again in a few seconds.","requestId":"$context.requestId"}'
+
+  # For people, and for hosts that sign in. The REST API renames WWW-Authenticate, and its stage
+  # leaves no way to serve /.well-known at the root. Format 2.0 would be taken for a Function URL's.
+  PublicApi:
+    Type: AWS::Serverless::HttpApi
+    Properties:
+      Name: !Sub ${AWS::StackName}-public
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !Ref ThrottleRate
+        ThrottlingBurstLimit: !Ref ThrottleBurst
+      AccessLogSettings:
+        DestinationArn: !GetAtt AccessLogs.Arn
+        Format: '{"requestId":"$context.requestId","time":"$context.requestTime","ip":"$context.identity.sourceIp","method":"$context.httpMethod","route":"$context.routeKey","status":"$context.status","milliseconds":"$context.responseLatency"}'
 
   GatewayAccount:
     Type: AWS::ApiGateway::Account
@@ -601,6 +618,7 @@ Resources:
         Call:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: any, Path: "/mcp"}
+        Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/mcp", PayloadFormatVersion: "1.0"}}
 
   ObjectsFunction:
     Type: AWS::Serverless::Function
@@ -625,6 +643,7 @@ Resources:
         Call:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: get, Path: "/objects/{uuid}"}
+        Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: get, Path: "/objects/{uuid}", PayloadFormatVersion: "1.0"}}
 
   OpenApiFunction:
     Type: AWS::Serverless::Function
@@ -652,6 +671,7 @@ Resources:
       Events:
         Root: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/"}}
         Elsewhere: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/{proxy+}"}}
+        Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/{proxy+}", PayloadFormatVersion: "1.0"}}
         ToolsListSkills: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/tools/list_skills"}}
         ToolsGetSkill: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/tools/get_skill"}}
         ToolsSkillTree: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/tools/skill_tree"}}
@@ -700,10 +720,12 @@ Resources:
               Condition:
                 ForAllValues:StringLike:
                   dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "exposure#*", "connector#*"]
-            # Connectors' tokens, which it cannot read back.
+            # Connectors' tokens and providers' secrets, which it cannot read back.
             - Effect: Allow
               Action: [ssm:PutParameter, ssm:DeleteParameter]
-              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+              Resource:
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/logins/*
             # Upload links are signed with this role.
             - Effect: Allow
               Action: [s3:PutObject]
@@ -717,6 +739,86 @@ Resources:
         Call:
           Type: Api
           Properties: {RestApiId: !Ref Api, Method: post, Path: "/admin/{action}"}
+
+  SignInFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.api.oauth.server.handler
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [dynamodb:PutItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["key#*"]
+            - Effect: Allow
+              Action: [dynamodb:ConditionCheckItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["org#*", "key#*"]
+            - Effect: Allow
+              Action: [ssm:GetParameter]
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/logins/*
+      Events:
+        OAuth: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/oauth/{proxy+}", PayloadFormatVersion: "1.0"}}
+        Metadata: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: get, Path: "/.well-known/{proxy+}", PayloadFormatVersion: "1.0"}}
+
+  # It calls what the admin and MCP functions call, and has no right that they lack.
+  ConsoleFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.api.console.server.handler
+      MemorySize: 1769
+      Environment:
+        Variables:
+          SKILLKEEP_RUN_WORKER: !Ref RunWorkerFunction
+          SKILLKEEP_JOB_WORKER: !Ref JobWorkerFunction
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource:
+                - !Sub ${Bucket.Arn}/open/*
+                - !Sub ${Bucket.Arn}/jobs/*
+                - !Sub ${Bucket.Arn}/data/*
+                - !Sub ${Bucket.Arn}/index/*
+                - !Sub ${Bucket.Arn}/runs/*
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt Bucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [open/*, data/*, index/*]}
+            - Effect: Allow
+              Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:ConditionCheckItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "connector#*"]
+            - Effect: Allow
+              Action: [s3:PutObject, s3:PutObjectTagging]
+              Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            - Effect: Allow
+              Action: [s3:PutObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*
+            - Effect: Allow
+              Action: [ssm:PutParameter, ssm:DeleteParameter]
+              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+            - Effect: Allow
+              Action: [lambda:InvokeFunction]
+              Resource:
+                - !GetAtt JobWorkerFunction.Arn
+                - !GetAtt RunWorkerFunction.Arn
+      Events:
+        Home: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: get, Path: "/console", PayloadFormatVersion: "1.0"}}
+        Screens: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/console/{proxy+}", PayloadFormatVersion: "1.0"}}
 
   # The only function that can read sealed/ or a connector's token, or call a model. No route leads to it.
   RunWorkerFunction:
@@ -914,7 +1016,9 @@ Resources:
                 - !GetAtt StagingBucket.Arn
             - Effect: Allow
               Action: [ssm:DeleteParameter]
-              Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+              Resource:
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+                - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/logins/*
       Events:
         # Brings search indexes up to date after a failure, and purges removed text from them.
         Upkeep:
@@ -983,6 +1087,21 @@ Resources:
       Namespace: AWS/ApiGateway
       MetricName: 5XXError
       Dimensions: [{Name: ApiName, Value: !Ref AWS::StackName}]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 1
+      Threshold: 5
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      TreatMissingData: notBreaching
+      AlarmActions: !If [HasAlarmTopic, [!Ref AlarmTopicArn], !Ref AWS::NoValue]
+
+  PublicServerErrorAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmDescription: The console, signing in or MCP at the PublicUrl answers with 5xx.
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{Name: ApiId, Value: !Ref PublicApi}]
       Statistic: Sum
       Period: 300
       EvaluationPeriods: 1
@@ -1084,6 +1203,8 @@ Resources:
 Outputs:
   ApiUrl:
     Value: !Sub https://${Api}.execute-api.${AWS::Region}.${AWS::URLSuffix}/v1
+  PublicUrl:
+    Value: !Sub https://${PublicApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
   RunSkillUrl:
     Condition: HasFunctionUrl
     Value: !GetAtt RunSkillUrl.FunctionUrl

@@ -1,5 +1,6 @@
 import logging
 import os
+import time
 
 import hypothesis
 import pytest
@@ -14,6 +15,9 @@ from support import policies
 from support.api import Api, empty_the_store
 from support.aws_calls import AwsCalls
 from support.model import MODEL_ID, ScriptedModel
+from support.provider import Provider
+
+pytest_plugins = ["support.network"]
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -104,3 +108,24 @@ def logs():
     logger.addHandler(handler)
     yield lines
     logger.removeHandler(handler)
+
+
+@pytest.fixture(scope="session")
+def _provider(tmp_path_factory):
+    return Provider(tmp_path_factory.mktemp("provider"))
+
+
+@pytest.fixture
+def provider(_provider):
+    _provider.changes.clear()
+    _provider.has("ann", "Ann@acme.example", email_verified=True)
+    return _provider
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    def move_the_clock(seconds):
+        clock = time.time
+        monkeypatch.setattr(time, "time", lambda: clock() + seconds)
+
+    return move_the_clock

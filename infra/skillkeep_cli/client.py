@@ -50,6 +50,12 @@ class Client:
             raise CommandError("no_server", message)
         return cls(url, _checked(key))
 
+    @property
+    def public_url(self) -> str:
+        """Where people sign in, if that is known. The local stack has one URL for everything."""
+        given = os.environ.get("SKILLKEEP_PUBLIC_URL", "").strip().rstrip("/")
+        return self.url if self.url.startswith("http:") else given
+
     @contextmanager
     def _reaching(self) -> Iterator[None]:
         try:
@@ -106,6 +112,11 @@ class Client:
 
     def health(self) -> Any:
         return _json(self._request("GET", "/health"))
+
+    def knock(self, method: str, url: str) -> httpx.Response:
+        """Without the key, and whatever the status."""
+        with self._reaching():
+            return self._http.request(method, url)
 
     def download(self, uuid: str, revision: int) -> bytes:
         redirect = self._request("GET", f"/objects/{uuid}", params={"revision": revision})

@@ -1,6 +1,7 @@
 """What every command has: --url, --key and --json, and one way to fail."""
 
 import functools
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -48,6 +49,16 @@ private_connectors_option = click.option(
     is_flag=True,
     help="Let connectors reach servers on this machine or its network, over plain HTTP too.",
 )
+
+
+def secret_in(variable: str | None, option: str) -> str | None:
+    """A secret comes by a variable's name, so that it stays out of the shell's history."""
+    secret = None if variable is None else os.environ.get(variable, "").strip()
+    if secret == "":
+        # Not quoted, since it may be the secret itself.
+        advice = "that variable is empty or not exported. Give its name, with no $ before it."
+        raise click.BadParameter(advice, param_hint=option)
+    return secret
 
 
 def check_model_options(model: str, model_url: str) -> None:

@@ -30,7 +30,7 @@ def hidden(scope, code, **body):
     return Case(scope, body, code, code)
 
 
-def cases(uuid, run_id, job_id, key_id, crm_url):
+def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
     resource = {"uri": "skill://open/SKILL.md"}
     org = {"org": "spare"}
     crm = {"org": "default", "name": "crm"}
@@ -92,6 +92,16 @@ def cases(uuid, run_id, job_id, key_id, crm_url):
         "/admin/create_key": hidden(
             "admin", "forbidden", org="default", scopes=["admin"], paths=["/"]
         ),
+        "/admin/set_login": hidden(
+            "operator",
+            "forbidden",
+            org="default",
+            issuer=issuer,
+            clientId="a",
+            domains=["a.example"],
+            scopes=["read"],
+        ),
+        "/admin/remove_login": hidden("operator", "forbidden", org="default"),
         "/admin/revoke_key": Case("admin", {"keyId": key_id}, "not_found"),
         "/admin/add_connector": hidden("admin", "forbidden", **crm, url=crm_url, tools=["deals"]),
         "/admin/list_connectors": Case("admin", {"org": "default"}, "forbidden"),
@@ -119,7 +129,7 @@ def test_the_matrix_has_every_route():
         f"/admin/{name}" for name in ACTIONS
     }
     expected |= {f"/mcp {method}" for method in (*METHODS, "tools/list", "tools/call")}
-    assert cases("", "", "", "", "").keys() == expected
+    assert cases("", "", "", "", "", "").keys() == expected
 
 
 def ask(caller, route, body, uuid):
@@ -136,7 +146,7 @@ def ask(caller, route, body, uuid):
     return answer.get("error", "ok"), response.text
 
 
-def test_every_route_with_every_kind_of_caller(api, model, crm, monkeypatch):
+def test_every_route_with_every_kind_of_caller(api, model, crm, provider, monkeypatch):
     model.script(says(SECRET))
     api.publish(
         skill("open", SECRET, {f"{SECRET}.md": ""}, description=SECRET)
@@ -159,7 +169,9 @@ def test_every_route_with_every_kind_of_caller(api, model, crm, monkeypatch):
     implying = {"read": {"read", "run"}, "admin": {"admin", "operator"}}
     lacking = {s: api.new_key(*set(SCOPES) - implying.get(s, {s})) for s in SCOPES}
 
-    for route, case in cases(uuid, run_id, job_id, api.new_key("read").key_id, crm.url).items():
+    for route, case in cases(
+        uuid, run_id, job_id, api.new_key("read").key_id, crm.url, provider.url
+    ).items():
         expected = [
             *((who, "unauthorized") for who in (Api(api.stack, ""), forged, revoked, expired)),
             (suspended, "forbidden"),

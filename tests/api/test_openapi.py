@@ -64,9 +64,10 @@ def test_every_function_has_a_sample_event_that_works(api, tmp_path):
         )
         statuses[function.resource] = answer and answer["statusCode"]
         assert variables[function.resource]["AWS_ENDPOINT_URL_S3"] == api.stack.aws_endpoint
-    # These need the id of a run or a job, which no sample can have, or have no route.
+    # These need a session, or the id of a run or a job, which no sample can have, or lack a route.
     assert {name: status for name, status in statuses.items() if status != 200} == {
         "CancelRunFunction": 404,
+        "ConsoleFunction": 303,
         "NotFoundFunction": 404,
         "FetchCountFunction": None,
         "GetRunFunction": 404,

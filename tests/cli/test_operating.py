@@ -51,6 +51,7 @@ def account(stack, cli, monkeypatch):
     clients = {name: real(name, endpoint_url=stack.aws_endpoint) for name in names}
     monkeypatch.setattr(boto3, "client", lambda name, **o: clients.get(name) or real(name, **o))
     outputs = {"ApiUrl": stack.url, "TableName": os.environ["SKILLKEEP_TABLE"]}
+    outputs["PublicUrl"] = "https://public.example"
     described = {
         "StackName": "prod",
         "CreationTime": "2026-01-01",
@@ -82,6 +83,7 @@ def test_init_makes_the_first_key(cli, stack, account):
     _offer(account)
     made = json.loads(cli("init", "--stack", "prod", "--json").stdout)
     assert (made["mcpUrl"], made["warnings"]) == (f"{stack.url}/mcp", [])
+    assert made["consoleUrl"] == "https://public.example/console"
     assert Api(stack, made["key"]).admin("list_orgs")["orgs"][0]["name"] == "default"
     assert "does not exist" in cli("init", "--stack", "typo", status=1).stderr
 

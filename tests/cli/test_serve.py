@@ -33,6 +33,8 @@ def test_the_examples_are_served_to_curl_the_command_line_and_other_processes(tm
         assert [one["mode"] for one in listed] == ["local", *["server"] * 4, "local"]
         assert f"claude mcp add --transport http skillkeep {ready['url']}/mcp" in printed
         assert "warning" not in (tmp_path / "stderr").read_text()
+        assert ready["consoleUrl"] in printed
+        assert "weekly-update" in httpx.get(ready["consoleUrl"], follow_redirects=True).text
 
         found_it = subprocess.check_output(
             [*SKILLKEEP, "cat", "/data/context.md"], env=users_environment(tmp_path)

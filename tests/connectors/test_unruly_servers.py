@@ -1,6 +1,5 @@
 """Servers that are down, slow, endless or out of bounds. Every address here is the test's own."""
 
-import datetime
 import gzip
 import socket
 import threading
@@ -8,11 +7,8 @@ from contextlib import closing
 
 import mcp_types as types
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from skillkeep import addresses, limits
+from skillkeep import limits
 from skillkeep.calls import work
 from support.aws_calls import failure
 from support.connectors import TOKEN, McpServer, answering, live_skill, run_calling, streaming
@@ -136,22 +132,6 @@ def test_a_server_that_is_down_or_is_none_cannot_be_added(api, crm):
     assert "last slash" in refusal(api, f"{crm.url}/")
 
 
-@pytest.fixture
-def resolver(monkeypatch):
-    """Its answers for crm.test, in turn. Any other name is unknown."""
-    real, answers = socket.getaddrinfo, []
-
-    def resolve(host, *arguments, **options):
-        if host == "127.0.0.1":
-            return real(host, *arguments, **options)
-        if host != "crm.test" or not answers:
-            raise socket.gaierror
-        return [(0, 0, 0, "", (address, 0)) for address in answers.pop(0)]
-
-    monkeypatch.setattr(socket, "getaddrinfo", resolve)
-    return answers
-
-
 def test_plain_http_and_private_addresses_are_refused(api, crm, resolver):
     api.stack.allow_private_connectors(False)
     resolver += [["127.0.0.1"], ["::ffff:127.0.0.1"]]
@@ -163,23 +143,8 @@ def test_plain_http_and_private_addresses_are_refused(api, crm, resolver):
 
 
 @pytest.fixture
-def secure(tmp_path, monkeypatch):
-    """A server whose certificate is for crm.test, and whose address passes for a public one."""
-    key, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
-    name, day = x509.Name.from_rfc4514_string("CN=crm.test"), datetime.timedelta(days=1)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), 1, now - day, now + day)
-        .add_extension(x509.SubjectAlternativeName([x509.DNSName("crm.test")]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem, file = serialization.Encoding.PEM, tmp_path / "crm.pem"
-    private = key.private_bytes(
-        pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    file.write_bytes(certificate.public_bytes(pem) + private)
-    monkeypatch.setenv("SSL_CERT_FILE", str(file))
-    monkeypatch.setattr(addresses, "is_public", lambda address: address == "127.0.0.1")
-    with closing(McpServer(ssl_certfile=file)) as server:
+def secure(certificate):
+    with closing(McpServer(ssl_certfile=certificate)) as server:
         server.url = f"https://crm.test:{server.port}/mcp"
         yield server
 

@@ -43,7 +43,7 @@ def _arn(value):
     )
 
 
-def _listed(value):
+def listed(value):
     return value if isinstance(value, list) else [value]
 
 
@@ -63,7 +63,7 @@ def statements(function):
 def _holds(condition, facts):
     return all(
         facts.get(key)
-        and all(any(fnmatchcase(v, _arn(p)) for p in _listed(patterns)) for v in facts[key])
+        and all(any(fnmatchcase(v, _arn(p)) for p in listed(patterns)) for v in facts[key])
         for tests in condition.values()
         for key, patterns in tests.items()
     )
@@ -71,8 +71,8 @@ def _holds(condition, facts):
 
 def allows(function, action, resource, facts=None):
     return any(
-        any(fnmatchcase(action, pattern) for pattern in _listed(statement["Action"]))
-        and any(fnmatchcase(resource, _arn(pattern)) for pattern in _listed(statement["Resource"]))
+        any(fnmatchcase(action, pattern) for pattern in listed(statement["Action"]))
+        and any(fnmatchcase(resource, _arn(pattern)) for pattern in listed(statement["Resource"]))
         and _holds(statement.get("Condition", {}), facts or {})
         for statement in statements(function)
     )

@@ -73,6 +73,15 @@ def test_only_the_job_worker_imports_the_publishing_libraries():
     assert loaded & heavy == set()
 
 
+def test_only_signing_in_and_the_console_import_their_libraries():
+    loaded = modules_after_importing(
+        f.handler
+        for f in template.functions()
+        if f.resource not in ("SignInFunction", "ConsoleFunction")
+    )
+    assert loaded & {"authlib", "joserfc", "cryptography", "jinja2", "markdown_it"} == set()
+
+
 def imports_by_module():
     found = {}
     for path in (ROOT / "functions/skillkeep").rglob("*.py"):

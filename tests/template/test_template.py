@@ -11,7 +11,7 @@ from skillkeep.tools.registry import TOOLS
 from skillkeep_cli.local import template
 from support.aws_calls import AwsCall
 from support.files import ROOT
-from support.policies import PARAMETERS, allows, denied, role_of, statements, translated
+from support.policies import PARAMETERS, allows, denied, listed, role_of, statements, translated
 
 FUNCTIONS = {function.resource: function for function in template.functions()}
 BUCKET, STAGING = template.local_name("Bucket"), template.local_name("StagingBucket")
@@ -74,8 +74,8 @@ def test_only_the_run_worker_reads_a_connectors_token_and_only_of_its_own_stack(
     actions = {a for name in FUNCTIONS for a in actions_of(name) if a.startswith("ssm:")}
     assert {action: who_may(action, token) for action in actions} == {
         "ssm:GetParameter": {"RunWorkerFunction"},
-        "ssm:PutParameter": {"AdminFunction"},
-        "ssm:DeleteParameter": {"AdminFunction", "JobWorkerFunction"},
+        "ssm:PutParameter": {"AdminFunction", "ConsoleFunction"},
+        "ssm:DeleteParameter": {"AdminFunction", "ConsoleFunction", "JobWorkerFunction"},
     }
     elsewhere = f"{PARAMETERS}/skillkeep/skillkeep-2/connectors/acme/a"
     assert not any(who_may(action, elsewhere) for action in actions)
@@ -92,6 +92,8 @@ def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
             "FetchCount",
             "Mcp",
             "Admin",
+            "SignIn",
+            "Console",
             "RunWorker",
             "JobWorker",
         )
@@ -100,7 +102,9 @@ def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
         facts = {"dynamodb:LeadingKeys": [partition]}
         assert who_may("dynamodb:PutItem", template.local_name("Table"), facts) == {
             "AdminFunction",
+            "ConsoleFunction",
             "JobWorkerFunction",
+            *(["SignInFunction"] if partition == "key#a" else []),
         }
     assert who_may("s3:PutObject", f"{BUCKET}/open/a") == {"JobWorkerFunction"}
 
@@ -209,3 +213,37 @@ def test_a_runs_long_text_lasts_as_long_as_the_run_and_not_much_longer():
         if rule.get("Prefix") == "runs/"
     }
     assert days == {"1": 2, "7": 8, "30": limits.KEEP_DAYS + 1}
+
+
+def rights_of(name):
+    def conditions(statement):
+        tests = statement.get("Condition", {}).values()
+        return [value for test in tests for values in test.values() for value in values] or [None]
+
+    return {
+        (action, str(resource), condition)
+        for statement in statements(name)
+        for action in statement["Action"]
+        for resource in listed(statement["Resource"])
+        for condition in conditions(statement)
+    }
+
+
+def test_the_console_has_no_right_that_the_api_lacks():
+    assert rights_of("ConsoleFunction") < rights_of("AdminFunction") | rights_of("McpFunction")
+
+
+def test_only_the_sign_in_function_reads_a_providers_secret():
+    secret = f"{PARAMETERS}/skillkeep/skillkeep/logins/acme"
+    assert who_may("ssm:GetParameter", secret) == {"SignInFunction"}
+
+
+def test_the_public_api_is_at_its_hosts_root_and_sends_events_of_format_1():
+    api = translated()["PublicApi"]["Properties"]["Body"]["paths"]
+    formats = {
+        method["x-amazon-apigateway-integration"]["payloadFormatVersion"]
+        for path in api.values()
+        for method in path.values()
+    }
+    assert (formats, {"/mcp", "/.well-known/{proxy+}"} <= api.keys()) == ({"1.0"}, True)
+    assert translated()["PublicApiApiGatewayDefaultStage"]["Properties"]["StageName"] == "$default"

@@ -26,7 +26,7 @@ def get_object(caller: Caller, asked: GetObject) -> str | DirectoryTreeAnswer:
     return tree(caller, found, 1, True, asked.cursor)
 
 
-_ACTION = Action(
+ACTION = Action(
     name="objects",
     scope="read",
     input=GetObject,
@@ -36,7 +36,7 @@ _ACTION = Action(
 
 
 def _respond(request: Request) -> Response:
-    answer = invoke_in_time(_ACTION, request.call, request.query | request.path_parameters)
+    answer = invoke_in_time(ACTION, request.call, request.query | request.path_parameters)
     if isinstance(answer, str):
         return json_response({"location": answer}, 302, Location=answer)
     return json_response(answer)

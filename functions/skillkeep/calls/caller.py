@@ -1,6 +1,5 @@
 """Who is calling, and what they may see."""
 
-import hmac
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -8,7 +7,7 @@ from functools import cached_property
 
 from skillkeep.errors import ApiError, unauthorized
 from skillkeep.store import accounts
-from skillkeep.store.accounts import ApiKey, Author, Credential, Org, Scope
+from skillkeep.store.accounts import Author, Credential, Org, Scope
 from skillkeep.store.catalog import SHARED
 from skillkeep.store.table import Key, Rows
 from skillkeep.text import paths
@@ -24,6 +23,8 @@ class Call:
     credential: Credential | None
     base_url: str
     request_id: str = ""
+    # The door's URL, where it takes a connection's tokens as well as keys.
+    audience: str = ""
     idempotency_key: str | None = None
     longest_wait: float = GATEWAY_WAIT_SECONDS
     started: float = field(default_factory=time.monotonic)
@@ -81,15 +82,16 @@ def authenticate(call: Call, also_wanted: Iterable[Key] = ()) -> Caller:
     credential = call.credential
     if credential is None:
         raise unauthorized()
-    rows = Rows([accounts.org_row(credential.org), *also_wanted])
-    key = rows.get(accounts.key_row(credential.key_id), ApiKey)
+    rows = Rows([accounts.org_row(credential.org), *accounts.key_rows(credential.key_id)])
+    rows.want(also_wanted)
+    key = accounts.key_in(rows, credential.key_id)
     org = rows.get(accounts.org_row(credential.org), Org)
     if key is None or org is None or org.erasing:
         raise unauthorized()
-    if credential.digest is not None and not hmac.compare_digest(credential.digest, key.digest):
+    if credential.digest is not None and not key.accepts(credential.digest, call.audience):
         raise unauthorized()
     call.log.update(org=org.name, keyId=key.id)
-    if not key.is_valid:
+    if not accounts.is_in_force(rows, key):
         raise unauthorized()
     if org.suspended:
         raise ApiError("forbidden", "The organisation is suspended. Ask the operator.")

@@ -43,6 +43,7 @@ class Request:
         origin = event.get("requestContext") or {}
         self.headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
         self.method: str = event.get("httpMethod") or origin.get("http", {}).get("method", "POST")
+        self.path: str = event.get("path", "")
         self.path_parameters: dict[str, str] = event.get("pathParameters") or {}
         self.query: dict[str, str] = event.get("queryStringParameters") or {}
 
@@ -66,12 +67,14 @@ class Request:
         route_segments = self._event.get("resource", "").count("/")
         return full_path.rstrip("/").rsplit("/", route_segments)[0] if route_segments else ""
 
+    def body(self) -> bytes:
+        data = (self._event.get("body") or "").encode(errors="surrogatepass")
+        return base64.b64decode(data) if self._event.get("isBase64Encoded") else data
+
     def json(self) -> Any:
         """The body, or the error to give once the caller is known."""
         try:
-            data = (self._event.get("body") or "").encode(errors="surrogatepass")
-            if self._event.get("isBase64Encoded"):
-                data = base64.b64decode(data)
+            data = self.body()
             is_large = len(data) > limits.REQUEST_BYTES
             if is_large and b'"files"' not in data:
                 return _too_large()
@@ -122,6 +125,9 @@ def _error_response(error: ApiError, call: Call) -> Response:
         headers["Retry-After"] = str(error.details.get("retryAfter", 30))
     if error.code == "unauthorized":
         headers["WWW-Authenticate"] = 'Bearer realm="skillkeep"'
+        if call.audience.endswith("/mcp"):
+            metadata = f"{call.base_url}/.well-known/oauth-protected-resource/mcp"
+            headers["WWW-Authenticate"] += f', resource_metadata="{metadata}"'
     return json_response(error_body(error, call), error.status, **headers)
 
 

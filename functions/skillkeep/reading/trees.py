@@ -48,6 +48,7 @@ def tree(
     depth: int,
     with_files: bool,
     cursor: str | None = None,
+    most: int | None = None,
 ) -> DirectoryTreeAnswer:
     """A file's tree starts at its folder."""
     path = paths.parent(start.path) if start.file else start.path
@@ -66,13 +67,14 @@ def tree(
     children = walk.children(top)
     if after := from_cursor("tree", cursor):
         children = [node for node in children if _position(node) > after]
-    if len(children) > limits.TREE_NODES:
-        children = children[: limits.TREE_NODES]
+    most = most or limits.TREE_NODES
+    if len(children) > most:
+        children = children[:most]
         answer["truncated"] = True
         answer["nextCursor"] = to_cursor("tree", _position(children[-1]))
 
     level = _attach(top, children)
-    room = limits.TREE_NODES - len(children)
+    room = most - len(children)
     for _ in range(depth - 1):
         found = walk.next_level(level, room)
         if found is None:

@@ -1,5 +1,6 @@
 """Organisations and their keys."""
 
+import hmac
 import re
 import secrets
 import time
@@ -9,6 +10,8 @@ from hashlib import sha256
 from typing import Any, Literal, NamedTuple, get_args
 
 from skillkeep.errors import ApiError, not_found, quoted, unauthorized
+from skillkeep.limits import DAY
+from skillkeep.skills.manifest import Frozen
 from skillkeep.store import table, writes
 from skillkeep.store.table import Key, Record, Rows, random_id
 from skillkeep.store.writes import Change, Write
@@ -17,8 +20,9 @@ Scope = Literal["read", "run", "write", "admin", "operator"]
 SCOPES: tuple[Scope, ...] = get_args(Scope)
 ORG_NAME = r"[a-z0-9][a-z0-9-]{0,39}"
 KEY_ID = rf"{ORG_NAME}_[0-9a-f]{{12}}"
-# A key names its organisation, so that one read fetches both.
-_KEY_TEXT = re.compile(rf"skk_({KEY_ID})_[0-9a-f]{{64}}")
+# A key names its organisation, and a connection its key, so that one read fetches them all.
+CONNECTION_ID = rf"{KEY_ID}_[0-9a-f]{{12}}"
+_KEY_TEXT = re.compile(rf"(?:skk_({KEY_ID})|skt_({CONNECTION_ID}))_[0-9a-f]{{64}}")
 
 
 class Org(Record):
@@ -46,6 +50,7 @@ class Org(Record):
 
 class ApiKey(Record):
     id: str
+    # Empty if it has no text of its own.
     digest: str
     scopes: list[Scope]
     paths: list[str] = []
@@ -61,6 +66,52 @@ class ApiKey(Record):
     def is_valid(self) -> bool:
         return not self.revoked and (self.expires_at is None or time.time() < self.expires_at)
 
+    def accepts(self, digest: str, audience: str) -> bool:
+        return hmac.compare_digest(digest, self.digest)
+
+    def attributes(self) -> dict[str, str | float]:
+        return {"revoked": 1} if self.revoked else {}
+
+
+class Secret(Frozen):
+    digest: str
+    ends_at: float
+
+    @property
+    def is_current(self) -> bool:
+        return time.time() < self.ends_at
+
+    def matches(self, digest: str) -> bool:
+        return self.is_current and hmac.compare_digest(digest, self.digest)
+
+
+class Connection(ApiKey):
+    """What a sign-in makes: a narrower key under another, with tokens in place of a key's text."""
+
+    # Where its tokens count: the URL of `/mcp`, or of `/console`.
+    audience: str
+    # The digest of its OAuth client's id. Empty for the console.
+    client: str = ""
+    tokens: list[Secret] = []
+    # What gets the next token: first the authorization code, then each refresh token.
+    voucher: Secret | None = None
+    code_challenge: str = ""
+    redirect_uri: str = ""
+    # Earlier vouchers, each with the time of its use.
+    spent: list[Secret] = []
+
+    @property
+    def usable_until(self) -> float:
+        secrets = filter(None, (*self.tokens, self.voucher))
+        return max((secret.ends_at for secret in secrets), default=self.created_at)
+
+    def accepts(self, digest: str, audience: str) -> bool:
+        return audience == self.audience and any(token.matches(digest) for token in self.tokens)
+
+    def attributes(self) -> dict[str, str | float]:
+        # Its last run or job may outlast its last token.
+        return {**super().attributes(), "expires": self.usable_until + DAY / 2}
+
 
 @dataclass(frozen=True)
 class Author:
@@ -73,8 +124,12 @@ class Author:
         """They join a transaction, so that no change outlives its key or its organisation."""
         if not self.key.is_valid:
             raise unauthorized()
-        unrevoked = writes.check(key_row(self.key.id)).replacing(self.key, otherwise=unauthorized())
-        return [still_exists(self.org), unrevoked]
+        unrevoked = "attribute_exists(pk) AND attribute_not_exists(revoked)"
+        keys = [
+            writes.check(row).only_if(unrevoked, otherwise=unauthorized())
+            for row in key_rows(self.key.id)
+        ]
+        return [still_exists(self.org), *keys]
 
 
 class Credential(NamedTuple):
@@ -95,9 +150,18 @@ def new_key_text(org: str) -> str:
     return f"skk_{org}_{secrets.token_hex(6)}_{secrets.token_hex(32)}"
 
 
+def parent_of(key_id: str) -> str | None:
+    """The key under which a connection was made."""
+    return key_id.rpartition("_")[0] if key_id.count("_") == 2 else None
+
+
+def digest_of(text: str) -> str:
+    return sha256(text.encode()).hexdigest()
+
+
 def credential_in(key_text: str) -> Credential | None:
     match = _KEY_TEXT.fullmatch(key_text)
-    return Credential(match[1], sha256(key_text.encode()).hexdigest()) if match else None
+    return Credential(match[1] or match[2], digest_of(key_text)) if match else None
 
 
 def org_row(org: str) -> Key:
@@ -106,6 +170,27 @@ def org_row(org: str) -> Key:
 
 def key_row(key_id: str) -> Key:
     return f"key#{org_of(key_id)}", key_id
+
+
+def key_rows(key_id: str) -> list[Key]:
+    """Its own, and a connection's parent's."""
+    return [key_row(one) for one in (key_id, parent_of(key_id)) if one]
+
+
+def _model_of(key_id: str) -> type[ApiKey]:
+    return Connection if parent_of(key_id) else ApiKey
+
+
+def key_in(rows: Rows, key_id: str) -> ApiKey | None:
+    return rows.get(key_row(key_id), _model_of(key_id))
+
+
+def is_in_force(rows: Rows, key: ApiKey) -> bool:
+    """A connection ends with its parent."""
+    if not (parent_id := parent_of(key.id)):
+        return key.is_valid
+    parent = key_in(rows, parent_id)
+    return key.is_valid and parent is not None and parent.is_valid
 
 
 def directory_row(org: str) -> Key:
@@ -200,11 +285,16 @@ def create_key(
 
 
 def list_keys(org: str) -> Iterator[ApiKey]:
-    return (table.record_in(item, ApiKey) for item in table.query(f"key#{org}"))
+    for item in table.query(f"key#{org}"):
+        yield table.record_in(item, _model_of(table.key_of(item)[1]))
 
 
-def revoke_key(author: Author, key: ApiKey) -> ApiKey:
+def revoke_key(author: Author | None, key: ApiKey) -> ApiKey:
+    """A connection that ends itself has no author."""
+    conditions = author.conditions() if author else []
+
     def decide(old: ApiKey | None) -> Change[ApiKey] | None:
-        return Change(old.changed(revoked=True), author.conditions()) if old else None
+        return Change(old.changed(revoked=True), conditions) if old else None
 
-    return writes.update(key_row(key.id), ApiKey, key, decide).after or key.changed(revoked=True)
+    revoked = writes.update(key_row(key.id), type(key), key, decide).after
+    return revoked or key.changed(revoked=True)

@@ -2,7 +2,7 @@
 
 from skillkeep import settings
 from skillkeep.errors import ApiError, suppressing
-from skillkeep.store import accounts, bucket, connectors, table, tokens, usage, writes
+from skillkeep.store import accounts, bucket, connectors, logins, table, tokens, usage, writes
 from skillkeep.store.accounts import Org
 
 PARTITIONS = (
@@ -32,6 +32,8 @@ def _erase(org: Org, gone: ApiError) -> None:
         keys = [table.key_of(item) for item in table.query(f"{partition}#{org.name}")]
         for start in range(0, len(keys), at_once):
             writes.commit(unchanged, *map(writes.delete, keys[start : start + at_once]))
+    writes.commit(unchanged)
+    logins.delete_secret(org.name)
     for keeping in usage.keeping(org):
         # Refused if another erasure has moved the line, or has finished.
         with suppressing(usage.MOVED):

@@ -6,7 +6,7 @@ import time
 from typing import IO, Any, Literal
 
 from skillkeep import limits, settings
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, not_found
 from skillkeep.store import accounts, aws, bucket, writes
 from skillkeep.store.accounts import Author
 from skillkeep.store.table import Key, Record, Rows
@@ -126,6 +126,13 @@ def upload_link(job: Job, size: int) -> str:
         return str(aws.client("s3").generate_presigned_url("put_object", signed, UPLOAD_SECONDS))
 
 
+def upload_place() -> str:
+    """The URL with which every upload link begins."""
+    signed = {"Bucket": settings.staging_bucket(), "Key": "uploads/"}
+    with aws.outages():
+        return str(aws.client("s3").generate_presigned_url("put_object", signed)).partition("?")[0]
+
+
 def take_upload(job: Job, file: IO[bytes]) -> None:
     """Reads the upload once. The link can be used again, so only this copy may be trusted."""
     try:
@@ -150,3 +157,10 @@ def write_report(job: Job, report: dict[str, Any]) -> None:
 def report_link(job: Job) -> str:
     """A link, because the report on thousands of skills would not fit Lambda's answer."""
     return bucket.download_link(_report_key(job), "report.json")
+
+
+def read_report(job: Job) -> dict[str, Any]:
+    try:
+        return dict(json.loads(bucket.read(_report_key(job))))
+    except bucket.DamagedError:
+        raise not_found("The job has no report.") from None

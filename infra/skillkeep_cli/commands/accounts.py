@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from skillkeep_cli import output
-from skillkeep_cli.command import Session, budget_options, org_option, with_session
+from skillkeep_cli.command import Session, budget_options, org_option, secret_in, with_session
 
 _org_argument = click.argument("name", metavar="ORG")
 
@@ -98,6 +98,58 @@ def set_org(
         output.note(f"warning: {warning}")
 
 
+@org.command("login")
+@_org_argument
+@click.option("--issuer", metavar="URL", help="The OpenID Connect provider's issuer.")
+@click.option("--client-id", metavar="ID", help="Skillkeep's client at that provider.")
+@click.option("--secret-env", metavar="VARIABLE", help="The variable that holds its secret.")
+@click.option(
+    "--domain", "domains", multiple=True, metavar="DOMAIN", help="Whose addresses get in."
+)
+@click.option("--scopes", help="Some of read,run,write,admin.")
+@click.option("--path", "paths", multiple=True, metavar="PATH", help="Confine its people to this.")
+@click.option("--off", is_flag=True, help="Switch it off, which signs its people out.")
+@with_session()
+def set_login(
+    session: Session,
+    name: str,
+    issuer: str | None,
+    client_id: str | None,
+    secret_env: str | None,
+    domains: tuple[str, ...],
+    scopes: str | None,
+    paths: tuple[str, ...],
+    off: bool,
+) -> None:
+    """Let its people sign in through their own OpenID Connect provider."""
+    if off and not any((issuer, client_id, secret_env, domains, scopes, paths)):
+        answer = session.client.admin("remove_login", org=name)
+        session.show(answer, f"People of {name} sign in with keys only.")
+        return
+    if off or not (issuer and client_id and domains and scopes):
+        raise click.UsageError("Give --issuer, --client-id, --domain and --scopes, or only --off.")
+    answer = session.client.admin(
+        "set_login",
+        org=name,
+        issuer=issuer,
+        clientId=client_id,
+        secret=secret_in(secret_env, "--secret-env"),
+        domains=[domain for given in domains for domain in _words(given)],
+        scopes=_words(scopes),
+        paths=paths,
+    )
+    session.show(
+        answer,
+        f"Verified addresses at {', '.join(answer['domains'])} can sign in to {name}.\n"
+        f"The provider must accept this redirect URI: "
+        f"{session.client.public_url or 'PUBLIC_URL'}{answer['callbackPath']}",
+    )
+
+
+def _words(text: str) -> list[str]:
+    return text.lower().replace(",", " ").split()
+
+
 def _show_orgs(orgs: list[dict[str, Any]]) -> None:
     limits = ("runsPerMinute", "tokensPerDay", "maxSeconds", "maxTokens", "maxSteps", "keepDays")
     rows = [
@@ -136,9 +188,8 @@ def create_key(
     label: str,
 ) -> None:
     """Make a key. It is shown only this once."""
-    wanted = scopes.lower().replace(",", " ").split()
     made = session.client.admin(
-        "create_key", org=org, scopes=wanted, paths=paths, expiresDays=expires, label=label
+        "create_key", org=org, scopes=_words(scopes), paths=paths, expiresDays=expires, label=label
     )
     session.show(made, made["key"])
     output.note(f"Key {made['id']} is shown only this once.")
@@ -150,11 +201,12 @@ def create_key(
 @org_option
 @with_session()
 def list_keys(session: Session, org: str | None) -> None:
-    """List an organisation's keys."""
+    """List an organisation's keys, and the connections that sign-ins have made."""
     answer = session.client.admin("list_keys", org=org)
     rows = [
         (
             one["id"],
+            one["kind"],
             ",".join(one["scopes"]),
             " ".join(one["paths"]) or "/",
             one["createdAt"],
@@ -164,7 +216,8 @@ def list_keys(session: Session, org: str | None) -> None:
         for one in answer["keys"]
     ]
     session.show(
-        answer, lambda: output.table(("ID", "SCOPES", "PATHS", "CREATED", "ENDS", "LABEL"), rows)
+        answer,
+        lambda: output.table(("ID", "KIND", "SCOPES", "PATHS", "CREATED", "ENDS", "LABEL"), rows),
     )
 
 
@@ -172,5 +225,5 @@ def list_keys(session: Session, org: str | None) -> None:
 @click.argument("key_id")
 @with_session()
 def revoke_key(session: Session, key_id: str) -> None:
-    """Revoke a key, from its next call on."""
+    """Revoke a key with its connections, or one connection, from its next call on."""
     session.show(session.client.admin("revoke_key", keyId=key_id), f"{key_id} is revoked.")

@@ -1,11 +1,10 @@
-import os
 import shlex
 from typing import Any
 
 import click
 
 from skillkeep_cli import output
-from skillkeep_cli.command import Session, key_option, options, org_option, with_session
+from skillkeep_cli.command import Session, key_option, options, org_option, secret_in, with_session
 
 _describing_options = options(
     click.argument("name"),
@@ -39,16 +38,11 @@ def _as_arguments(
     token_env: str | None,
     assume_read_only: bool,
 ) -> dict[str, Any]:
-    token = None if token_env is None else os.environ.get(token_env, "").strip()
-    if token == "":
-        # Not quoted, since it may be the token itself.
-        advice = "that variable is empty or not exported. Give its name, with no $ before it."
-        raise click.BadParameter(advice, param_hint="--token-env")
     return {
         "name": name,
         "url": address,
         "tools": [one.strip() for some in (*tools, *more_tools) for one in some.split(",") if one],
-        "token": token,
+        "token": secret_in(token_env, "--token-env"),
         "assumeReadOnly": assume_read_only,
     }
 

@@ -29,6 +29,9 @@ def init(session: Session, stack: str, region: str | None) -> None:
     if "RunSkillUrl" in outputs:
         urls["runSkillUrl"] = outputs["RunSkillUrl"]
     lines = [f"export SKILLKEEP_URL={url}", f"export SKILLKEEP_KEY={text}"]
+    if public_url := outputs.get("PublicUrl"):
+        urls |= {"signInMcpUrl": f"{public_url}/mcp", "consoleUrl": f"{public_url}/console"}
+        lines.append(f"export SKILLKEEP_PUBLIC_URL={public_url}")
     lines += (f"# {name}: {value}" for name, value in urls.items())
     warnings = (
         model_access.problems_with(given["Model"])
@@ -78,12 +81,31 @@ def _scripts(client: Client) -> str:
     return "the sandbox runs code, and has no network, no rights and none of the stack's names"
 
 
+def _sign_in(client: Client) -> str:
+    if not (origin := client.public_url):
+        return "not tried; set SKILLKEEP_PUBLIC_URL to the stack's PublicUrl output"
+    try:
+        found = client.knock("GET", f"{origin}/.well-known/oauth-protected-resource/mcp")
+        challenge = client.knock("POST", f"{origin}/mcp").headers.get("WWW-Authenticate", "")
+    except CommandError:
+        raise CommandError("no_sign_in", f"Cannot reach {origin}.") from None
+    if f'"{origin}/mcp"' not in found.text:
+        raise CommandError("no_sign_in", f"{origin} does not serve its OAuth metadata.")
+    if "resource_metadata=" in challenge:
+        return f"hosts can connect to {origin}/mcp, whose 401 has its WWW-Authenticate header"
+    return (
+        f"the gateway drops the WWW-Authenticate header of {origin}/mcp, so only hosts that look "
+        "in /.well-known can connect"
+    )
+
+
 _CHECKS: dict[str, Callable[[Client], str]] = {
     "server": _server,
     "key": _key,
     "store": _store,
     "model": _model,
     "scripts": _scripts,
+    "sign-in": _sign_in,
 }
 _REMEDIES = {
     "no_server": "SKILLKEEP_URL is the stack's ApiUrl output, which ends in /v1.",
@@ -92,6 +114,7 @@ _REMEDIES = {
     "forbidden": "An operator can lift a suspension with `skillkeep org resume`.",
     "registry_unconfigured": "Deploy again with `make deploy`.",
     "registry_unavailable": "Look for `awsCode` in the function log group, at this requestId.",
+    "no_sign_in": "SKILLKEEP_PUBLIC_URL is the stack's PublicUrl output, which has no path.",
     "no_sandbox": (
         "On AWS, deploy the unchanged template again, or with Scripts=off. Locally, install "
         "bubblewrap, and serve without --unsafe-scripts."
@@ -106,7 +129,7 @@ _REMEDIES = {
 @click.command()
 @with_session()
 def doctor(session: Session) -> None:
-    """Check the server, the key, the store, the model and the sandbox for scripts."""
+    """Check the server, the key, the store, the model, the sandbox and signing in."""
     checks: list[dict[str, Any]] = []
     for name, check in _CHECKS.items():
         try:

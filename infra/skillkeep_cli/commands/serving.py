@@ -106,12 +106,15 @@ def serve(
                 logging.disable(logging.INFO)
                 folders.load()
                 logging.disable(logging.NOTSET)
+                console = stack.url + stack.gateway.entrance(key)
                 addresses = {"url": stack.url, "key": key, "awsEndpoint": stack.aws_endpoint}
-                ready = {**addresses, "env": stack.environment}
+                ready = {**addresses, "consoleUrl": console, "env": stack.environment}
                 state.announce(ready, is_kept=kept is not None)
                 if sam_local:
                     samples.write(sam_local, stack, key)
-                click.echo(_welcome(stack.url, key, model, scripts, state_folder), file=terminal)
+                click.echo(
+                    _welcome(stack.url, key, console, model, scripts, state_folder), file=terminal
+                )
                 # Ahead of the first run, whose time it would take.
                 if found and model and folders.have_scripts:
                     threading.Thread(target=found.prepare, daemon=True).start()
@@ -128,7 +131,9 @@ def serve(
     output.note("Stopped.")
 
 
-def _welcome(url: str, key: str, model: str, scripts: str, state_folder: Path | None) -> str:
+def _welcome(
+    url: str, key: str, console: str, model: str, scripts: str, state_folder: Path | None
+) -> str:
     lasts = f"is kept in {state_folder}" if state_folder else "lasts until it stops (see --state)"
     authorization = f"'Authorization: Bearer {key}'"
     return f"""
@@ -139,6 +144,9 @@ Skillkeep is serving. What it stores {lasts}.
   Model  {model or "none, so server skills cannot run (see --model)"}
 
 Scripts are {scripts}.
+
+Open the console, signed in:
+  {console}
 
 List the skills:
   curl -s {url}/tools/list_skills -H {authorization} -d '{{}}'

@@ -1,12 +1,14 @@
-"""API Gateway, as a WSGI application. It needs no socket."""
+"""Both of the template's APIs as one WSGI application. It needs no socket."""
 
 import base64
 import re
+import secrets
 import uuid
 from typing import Any
 
 from werkzeug import Request, Response
 
+from skillkeep.api.web.browser import SIGN_IN
 from skillkeep_cli.local import template
 from skillkeep_cli.local.lambdas import Lambdas
 from skillkeep_cli.local.log_filters import LogFilter
@@ -43,21 +45,37 @@ def _pattern(route: str) -> re.Pattern[str]:
 class Gateway:
     def __init__(self, lambdas: Lambdas) -> None:
         self._lambdas = lambdas
-        routes = [(*route, f) for f in lambdas.functions.values() for route in f.routes]
-        # As on AWS, a greedy path and then any method come last.
+        functions = lambdas.functions.values()
+        routes = [(*route, f) for f in functions for route in (*f.routes, *f.public_routes)]
+        # As on AWS, a greedy path, the shortest of them, and then any method come last.
         self._routes = [
             (method, route, _pattern(route), function)
             for method, route, function in sorted(
-                routes, key=lambda r: ("+}" in r[1], r[0] == "ANY")
+                routes, key=lambda r: ("+}" in r[1], r[1] == "/{proxy+}", r[0] == "ANY")
             )
         ]
+        self._keys_by_path: dict[str, str] = {}
         self.log_filters = [
             LogFilter(lambdas, function, field)
             for function in lambdas.functions.values()
             for field in function.log_fields
         ]
 
+    def entrance(self, key: str) -> str:
+        """A path that opens the console signed in with this key, for as long as the gateway lasts.
+
+        A deployed stack has none: anyone could send a link that signs its reader in as the sender.
+        """
+        path = f"/enter/{secrets.token_urlsafe(16)}"
+        self._keys_by_path[path] = key
+        return path
+
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
+        if key := self._keys_by_path.get(environ["PATH_INFO"]):
+            form = Request.from_values(
+                SIGN_IN, Request(environ).host_url, method="POST", data={"key": key}
+            )
+            return self._respond(form)(environ, start_response)
         return self._respond(Request(environ))(environ, start_response)
 
     def _respond(self, request: Request) -> Response:

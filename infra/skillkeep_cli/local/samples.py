@@ -16,6 +16,10 @@ _BODIES: dict[str, Any] = {
     "/mcp": {"jsonrpc": "2.0", "id": 1, "method": "tools/list"},
     "/admin/{action}": {},
 }
+_PAGES = {
+    "SignInFunction": ("/oauth/{proxy+}", "/oauth/sign-in"),
+    "ConsoleFunction": ("/console", "/console"),
+}
 _WORKER_EVENTS = {
     # A delivery of no lines: `{"logEvents": []}`, in gzip and base64.
     "FetchCountFunction": {
@@ -36,6 +40,8 @@ def events(key: str, host: str) -> dict[str, Any]:
             body = json.dumps(_BODIES[route]) if route in _BODIES else ""
             verb = "POST" if method == "ANY" else method
             found[function.resource] = rest_event(verb, route, path, headers, body, host)
+    for name, (route, path) in _PAGES.items():
+        found[name] = rest_event("GET", route, path, {}, "", host)
     return found
 
 

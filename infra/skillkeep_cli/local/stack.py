@@ -13,6 +13,7 @@ from werkzeug.serving import BaseWSGIServer, make_server
 from skillkeep.calls import log
 from skillkeep_cli import stacks
 from skillkeep_cli.local import aws, sandbox, template
+from skillkeep_cli.local.browser_uploads import accepting_uploads
 from skillkeep_cli.local.gateway import Gateway
 from skillkeep_cli.local.lambdas import Lambdas
 from skillkeep_cli.local.mirror import Mirror
@@ -44,10 +45,8 @@ class Stack:
         self._endpoint = aws.AwsEndpoint(self.lambdas)
         # A caller who comes early waits, and is not told that its key is unknown.
         self._is_loaded = threading.Event()
-        self._servers = [
-            serve_on_loopback(self._once_loaded, port),
-            serve_on_loopback(self._endpoint),
-        ]
+        front = serve_on_loopback(self._once_loaded, port)
+        self._servers = [front, serve_on_loopback(accepting_uploads(self._endpoint, url_of(front)))]
         self.url, self.aws_endpoint = map(url_of, self._servers)
 
         declared = {k: v for f in self.lambdas.functions.values() for k, v in f.environment.items()}

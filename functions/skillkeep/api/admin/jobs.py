@@ -87,7 +87,7 @@ def start_publish(caller: Caller, asked: StartPublish) -> Upload:
     return await_upload(caller, "publish", options, asked.size)
 
 
-def _find(caller: Caller, asked: JobId) -> Job:
+def find_job(caller: Caller, asked: JobId) -> Job:
     job = caller.rows.get(jobs.job_row(caller.org.name, asked.job_id), Job)
     if job is None or job.key_id != caller.key.id or time.time() > job.expires_at:
         raise not_found("A job can be read for a day, with the key that started it.")
@@ -96,7 +96,7 @@ def _find(caller: Caller, asked: JobId) -> Job:
 
 def commit_job(caller: Caller, asked: JobId) -> JobStatus:
     """Can be repeated: of several deliveries, the worker takes one."""
-    job = _find(caller, asked)
+    job = find_job(caller, asked)
     if job.state == "uploading":
         jobs.take_place(caller, job)
         job = jobs.queue(job)
@@ -106,7 +106,7 @@ def commit_job(caller: Caller, asked: JobId) -> JobStatus:
 
 
 def get_job(caller: Caller, asked: JobId) -> JobStatus:
-    return _status(_find(caller, asked))
+    return _status(find_job(caller, asked))
 
 
 def _status(job: Job) -> JobStatus:

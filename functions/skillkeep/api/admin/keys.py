@@ -1,7 +1,7 @@
 """Keys. No key can grant more than it has: not in scopes, in paths or in time."""
 
 import time
-from typing import Annotated, Any, TypedDict
+from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import AfterValidator, Field
 
@@ -13,7 +13,7 @@ from skillkeep.errors import ApiError, not_found
 from skillkeep.inputs import NUMBER, Input, Label
 from skillkeep.limits import DAY
 from skillkeep.store import accounts
-from skillkeep.store.accounts import SCOPES, ApiKey, Scope
+from skillkeep.store.accounts import SCOPES, ApiKey, Connection, Scope
 from skillkeep.text import paths
 from skillkeep.text.times import iso_time
 
@@ -36,7 +36,7 @@ class CreateKey(InOrg):
 
 
 class RevokeKey(Input):
-    key_id: Annotated[str, Field(pattern=f"^{accounts.KEY_ID}$")]
+    key_id: Annotated[str, Field(pattern=f"^({accounts.KEY_ID}|{accounts.CONNECTION_ID})$")]
 
 
 class KeyShown(TypedDict):
@@ -48,6 +48,11 @@ class KeyShown(TypedDict):
     createdAt: str
     expiresAt: str | None
     revoked: bool
+    # A login is the parent of those who sign in through the organisation's provider.
+    kind: Literal["key", "login", "connection"]
+    parent: str | None
+    # Whether it would work now.
+    active: bool
 
 
 class NewKey(KeyShown):
@@ -59,7 +64,9 @@ class KeyList(TypedDict):
     keys: list[KeyShown]
 
 
-def shown(key: ApiKey) -> KeyShown:
+def shown(key: ApiKey, parent: ApiKey | None = None) -> KeyShown:
+    is_connection = isinstance(key, Connection)
+    has_lapsed = isinstance(key, Connection) and key.usable_until < time.time()
     return {
         "id": key.id,
         "org": accounts.org_of(key.id),
@@ -68,18 +75,27 @@ def shown(key: ApiKey) -> KeyShown:
         "paths": key.paths,
         "createdAt": iso_time(key.created_at),
         "expiresAt": iso_time(key.expires_at) if key.expires_at else None,
-        "revoked": key.revoked,
+        "revoked": key.revoked or bool(parent and parent.revoked),
+        "kind": "connection" if is_connection else "key" if key.digest else "login",
+        "parent": accounts.parent_of(key.id),
+        "active": key.is_valid and (parent is None or parent.is_valid) and not has_lapsed,
     }
+
+
+def granted(
+    caller: Caller, scopes: list[Scope], confined: list[str]
+) -> tuple[list[Scope], list[str]]:
+    """The scopes and paths of a new key."""
+    for scope in scopes:
+        caller.require(scope)
+    for path in confined:
+        caller.require_path(path)
+    return [scope for scope in SCOPES if scope in scopes], confined or caller.key.paths
 
 
 def create_key(caller: Caller, asked: CreateKey) -> NewKey:
     org = administered(caller, asked.org)
-    scopes = [scope for scope in SCOPES if scope in asked.scopes]
-    allowed = asked.paths or caller.key.paths
-    for scope in scopes:
-        caller.require(scope)
-    for path in allowed:
-        caller.require_path(path)
+    scopes, allowed = granted(caller, asked.scopes, asked.paths)
     ends = [caller.key.expires_at, asked.expires_days and time.time() + asked.expires_days * DAY]
     text = accounts.new_key_text(org.name)
     key = accounts.create_key(
@@ -100,14 +116,15 @@ def create_key(caller: Caller, asked: CreateKey) -> NewKey:
 
 
 def list_keys(caller: Caller, asked: InOrg) -> KeyList:
-    keys = accounts.list_keys(administered(caller, asked.org).name)
-    return {"keys": [shown(key) for key in sorted(keys, key=lambda key: key.created_at)]}
+    keys = {key.id: key for key in accounts.list_keys(administered(caller, asked.org).name)}
+    in_order = sorted(keys.values(), key=lambda key: key.created_at)
+    return {"keys": [shown(key, keys.get(accounts.parent_of(key.id) or "")) for key in in_order]}
 
 
 def revoke_key(caller: Caller, asked: RevokeKey) -> KeyShown:
     is_operator = caller.key.has("operator")
     is_in_reach = is_operator or accounts.org_of(asked.key_id) == caller.org.name
-    key = caller.rows.get(accounts.key_row(asked.key_id), ApiKey) if is_in_reach else None
+    key = accounts.key_in(caller.rows, asked.key_id) if is_in_reach else None
     if key is None:
         raise not_found("There is no such key. See `skillkeep key list`.")
     if key.has("operator") and not is_operator:

@@ -9,6 +9,7 @@ from skillkeep.api.admin import (
     exposure,
     jobs,
     keys,
+    logins,
     orgs,
     pulling,
     skills,
@@ -21,7 +22,7 @@ ACTIONS = {
     action.name: action
     for module in (
         *(jobs, data, skills, pulling, comparing),
-        *(orgs, keys, connectors, usage, billing, exposure, diagnosis),
+        *(orgs, keys, logins, connectors, usage, billing, exposure, diagnosis),
     )
     for action in module.ACTIONS
 }

@@ -31,6 +31,7 @@ _ABOUT = {
 
 
 def _respond(request: Request) -> Response:
+    request.call.audience = f"{request.call.base_url}/mcp"
     if request.headers.get("origin", request.origin) != request.origin:
         raise ApiError("forbidden", "Requests from other web origins are refused.")
     if request.method != "POST":

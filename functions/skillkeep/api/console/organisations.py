@@ -1,0 +1,39 @@
+"""The operator's screens."""
+
+from skillkeep import limits
+from skillkeep.api.console.visit import Screen, Visit
+from skillkeep.calls.http import Response
+from skillkeep.errors import not_found
+
+# Beyond this, the rest is typed.
+_CHOICES = 200
+# The field, its label, and its highest value. One that has none can be left empty.
+_LIMITS = [
+    ("runsPerMinute", "Runs a minute", limits.RUNS_PER_MINUTE),
+    ("tokensPerDay", "Tokens a day", limits.TOKENS_PER_DAY),
+    ("tokensPerMonth", "Tokens a month", None),
+    ("maxBytes", "Bytes of documents and skills", None),
+    ("maxSeconds", "Seconds for one run", limits.RUN_SECONDS),
+    ("maxTokens", "Tokens for one run", limits.RUN_TOKENS),
+    ("maxSteps", "Steps for one run", limits.RUN_STEPS),
+    ("keepDays", "Days for which a run is kept", limits.KEEP_DAYS),
+]
+
+
+def _organisations(visit: Visit) -> Response:
+    query = visit.query("q")
+    matching = [org for org in visit.ask("list_orgs")["orgs"] if query.lower() in org["name"]]
+    return visit.page("organisations.html", found=visit.slice_of(matching, q=query))
+
+
+def _organisation(visit: Visit) -> Response:
+    orgs = {org["name"]: org for org in visit.ask("list_orgs")["orgs"]}
+    if (org := orgs.get(visit.query("org"))) is None:
+        raise not_found()
+    shared = visit.ask_if_allowed("directory_tree", id="/shared", depth=1)
+    offered = [f"/shared/{item['name']}" for item in shared["tree"]["items"]] if shared else []
+    choices = sorted({*offered[:_CHOICES], *org["shared"]} - {"/shared"})
+    return visit.page("organisation.html", org=org, choices=choices, limits=_LIMITS)
+
+
+SCREENS: dict[str, Screen] = {"organisations": _organisations, "organisation": _organisation}

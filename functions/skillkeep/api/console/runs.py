@@ -1,0 +1,103 @@
+"""The screen on which a person runs a server skill. The URL lists the conversation's runs."""
+
+from typing import Any
+
+from skillkeep import limits, settings
+from skillkeep.api.console import skills
+from skillkeep.api.console.markdown import rendered
+from skillkeep.api.console.visit import Screen, Visit
+from skillkeep.api.web import browser, pages
+from skillkeep.calls.caller import Caller
+from skillkeep.calls.http import Response
+from skillkeep.calls.tool import Action
+from skillkeep.errors import ApiError, not_found
+from skillkeep.runs import admission, answers, outcomes
+from skillkeep.runs.waiting import find_run, wait_for
+from skillkeep.tools import get_run, run_skill
+
+_TURNS_SHOWN = 30
+
+
+def _show_turn(caller: Caller, asked: get_run.GetRun) -> dict[str, Any]:
+    """What get_run gives, with the request, and with the run's own error as a field."""
+    run = wait_for(caller, find_run(caller, asked.run_id), asked.wait)
+    output = run.read_output()
+    problem = None
+    try:
+        answer: dict[str, Any] = dict(answers.answer_with(run, output, with_trace=True))
+    except ApiError as error:
+        answer, problem = error.details, _what_happened(error)
+    ended_as = run.outcome and run.outcome.code
+    return {
+        **answer,
+        "status": answers.status_of(run.outcome) if run.outcome else "running",
+        "request": run.conversation.read()[-1],
+        "html": ended_as and rendered(_text_of(answer), keep_line_breaks=True),
+        "problem": problem,
+        "can_be_continued": ended_as in ("completed", *outcomes.PARTIAL),
+    }
+
+
+def _text_of(answer: dict[str, Any]) -> str:
+    """The page names the skill and the model in its own way."""
+    result: str = answer.get("result", "")
+    return result.rpartition("\n\n[skill: ")[0] or str(answer.get("partialOutput", ""))
+
+
+def _what_happened(error: ApiError) -> str:
+    if error.code == "cancelled":
+        return "You stopped this run."
+    if error.code == "truncated":
+        return "The run reached a limit before it finished, so this answer is not complete."
+    # The advice about an Idempotency-Key is for a program.
+    return pages.in_plain_words(error).partition(" To run it again")[0]
+
+
+def _start_run(caller: Caller, asked: run_skill.RunSkill) -> dict[str, str]:
+    """run_skill without the answer, so that a run which fails at once is a turn like any other."""
+    return {"runId": admission.start(caller, asked).id}
+
+
+START_RUN = Action(
+    name="start_run",
+    scope="run",
+    input=run_skill.RunSkill,
+    run=_start_run,
+    rows=run_skill.TOOL.rows,
+)
+SHOW_TURN = Action(
+    name="show_turn",
+    scope="run",
+    input=get_run.GetRun,
+    run=_show_turn,
+    rows=get_run.TOOL.rows,
+    waits=True,
+)
+
+
+def _run(visit: Visit) -> Response:
+    visit.me.require("run")
+    if not visit.query("skill"):
+        return visit.page("run_choice.html", found=skills.listed(visit, "server"))
+    wanted = [one for one in visit.query("runs").split(",") if one][-_TURNS_SHOWN:]
+    turns = [turn for one in wanted if (turn := visit.ask_if_allowed(SHOW_TURN, runId=one, wait=0))]
+    return visit.page(
+        "run.html",
+        skill=visit.ask(skills.SUMMARY, skill=visit.query("skill")),
+        turns=turns,
+        has_lost_turns=len(turns) < len(wanted),
+        can_run=settings.runs_enabled() and visit.me.org.runs and settings.model(),
+        most_bytes=limits.WORK_BYTES,
+    )
+
+
+def _delivery(visit: Visit) -> Response:
+    """A file's own link lasts an hour, and a page may stay open for longer."""
+    turn = visit.ask(SHOW_TURN, runId=visit.query("run"), wait=0)
+    for file in turn.get("files", []):
+        if file["name"] == visit.query("name"):
+            return browser.redirect(file["url"])
+    raise not_found()
+
+
+SCREENS: dict[str, Screen] = {"run": _run, "delivery": _delivery}

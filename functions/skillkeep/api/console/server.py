@@ -1,0 +1,93 @@
+"""The console's Lambda."""
+
+from typing import Any
+
+from skillkeep.api.console import access, files, organisations, reports, runs, skills, usage
+from skillkeep.api.console.visit import API, Screen, Visit
+from skillkeep.api.web import assets, browser, pages
+from skillkeep.calls import http
+from skillkeep.calls.caller import authenticate
+from skillkeep.calls.http import Request, Response, json_response
+from skillkeep.errors import ApiError, not_found
+from skillkeep.store.accounts import credential_in
+from skillkeep.threads import within
+
+_DO = "/console/do/"
+_SCREENS: dict[str, Screen] = {
+    f"/console/{name}": screen
+    for module in (skills, files, runs, access, usage, organisations)
+    for name, screen in module.SCREENS.items()
+}
+# What its forms may call.
+ACTIONS = {
+    **{one.name: one for one in (reports.SHOW_REPORT, runs.START_RUN, runs.SHOW_TURN)},
+    **{
+        name: API[name]
+        for name in (
+            *("start_publish", "start_put_data", "remove_data", "commit_job", "get_job"),
+            *("rollback_skill", "suspend_skill", "resume_skill", "remove_skill", "restore_skill"),
+            *("create_key", "revoke_key", "add_connector", "test_connector", "remove_connector"),
+            *("create_org", "set_org", "suspend_org", "resume_org", "cancel_run"),
+        )
+    },
+}
+# The page shows what these answer, by the template of that name.
+_SHOWN = ("create_key", "add_connector", "test_connector", "set_org", "show_report", "show_turn")
+
+
+def _visit(request: Request) -> Visit:
+    call = request.call
+    call.credential = credential_in(browser.read_cookie(request, browser.SESSION))
+    call.audience = browser.console_url(request)
+    return Visit(request, within(http.ANSWER_SECONDS, lambda: authenticate(call)))
+
+
+def _show(request: Request) -> Response:
+    visit = None
+    try:
+        visit = _visit(request)
+        if request.path.rstrip("/") == "/console":
+            return browser.redirect(next(iter(visit.sections.values())))
+        if request.path not in _SCREENS:
+            raise not_found()
+        request.call.log["tool"] = f"console:{request.path.rpartition('/')[2]}"
+        return _SCREENS[request.path](visit)
+    except Exception as error:
+        if isinstance(error, ApiError) and error.code == "unauthorized":
+            request.call.log["outcome"] = error.code
+            wanted = pages.link(request.path, **request.query)
+            return browser.redirect(pages.link(browser.SIGN_IN, next=wanted))
+        return pages.error_page(error, request.call, **({"visit": visit} if visit else {}))
+
+
+def _do(request: Request) -> dict[str, Any]:
+    browser.require_own_page(request)
+    visit, name = _visit(request), request.path.removeprefix(_DO)
+    # A page that is still open must not send one client's files to another.
+    if request.headers.get("skillkeep-org") != visit.me.org.name:
+        message = "You have since signed in to another organisation, so nothing was done."
+        raise ApiError("conflict", message)
+    if name not in ACTIONS:
+        raise not_found()
+    request.call.log["tool"] = f"console:{name}"
+    result = http.invoke_in_time(ACTIONS[name], request.call, request.json())
+    if name in _SHOWN:
+        return {"html": pages.render(f"results/{name}.html", visit=visit, result=result)}
+    return {"result": result}
+
+
+def _respond(request: Request) -> Response:
+    if request.method == "GET":
+        is_asset = request.path.startswith(assets.PREFIX)
+        return assets.serve(request.path) if is_asset else _show(request)
+    if request.method != "POST":
+        raise not_found("No route has this method and path.")
+    try:
+        return json_response(_do(request))
+    except Exception as error:
+        known = http.as_api_error(error, request.call)
+        body = {**http.error_body(known, request.call), "message": pages.in_plain_words(known)}
+        return json_response(body, known.status)
+
+
+handler = http.lambda_handler("console", _respond)

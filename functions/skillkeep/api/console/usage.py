@@ -1,0 +1,59 @@
+"""The usage screen."""
+
+import time
+from collections import Counter, defaultdict
+from datetime import date
+from typing import Any
+
+from skillkeep.api.console.visit import Screen, Visit
+from skillkeep.calls.http import Response
+from skillkeep.limits import DAY
+from skillkeep.store.quotas import day_of
+
+_PERIODS = ("7", "30", "90")
+_SKILLS_SHOWN = 20
+_NOT_FAILURES = ("completed", "cancelled", "unfinished")
+
+
+def _counts(line: Any) -> Counter[str]:
+    failures = sum(count for code, count in line["outcomes"].items() if code not in _NOT_FAILURES)
+    tokens = line["inputTokens"] + line["outputTokens"]
+    return Counter(runs=line["runs"], failures=failures, tokens=tokens)
+
+
+def _lines(visit: Visit, org: str, days: int) -> list[tuple[str, str, Counter[str]]]:
+    """Each has a day, a skill's path, and what was counted."""
+    lines, cursor = [], None
+    while True:
+        page = visit.ask("get_usage", org=org, days=days, cursor=cursor)
+        lines += [(one["day"], one["path"], _counts(one)) for one in page["usage"]]
+        lines += [(f["day"], f["path"], Counter(fetches=f["fetches"])) for f in page["fetches"]]
+        if not (cursor := page.get("nextCursor")):
+            return lines
+
+
+def _usage(visit: Visit) -> Response:
+    org = visit.query("org")
+    period = visit.query("days") if visit.query("days") in _PERIODS else "30"
+    days = [day_of(time.time() - ago * DAY) for ago in reversed(range(int(period)))]
+    by_day: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    by_skill: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for day, path, counts in _lines(visit, org, int(period)):
+        by_day[day] += counts
+        by_skill[path] += counts
+    busiest = sorted(by_skill.items(), key=lambda one: (-one[1]["runs"], -one[1]["fetches"]))
+    return visit.page(
+        "usage.html",
+        org=org,
+        period=period,
+        periods=_PERIODS,
+        total=sum(by_day.values(), Counter[str]()),
+        days=[(f"{date.fromisoformat(day):%d %b}".lstrip("0"), by_day[day]) for day in days],
+        skills=busiest[:_SKILLS_SHOWN],
+        other_skills=len(busiest[_SKILLS_SHOWN:]),
+        names={key["id"]: key["label"] for key in visit.ask("list_keys", org=org)["keys"]},
+        runs=visit.slice_of(visit.ask("list_runs", org=org)["runs"], org=org, days=period),
+    )
+
+
+SCREENS: dict[str, Screen] = {"usage": _usage}

@@ -1,0 +1,89 @@
+"""One request of a person who is signed in."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from skillkeep.api.admin.server import ACTIONS as ADMIN_ACTIONS
+from skillkeep.api.web import pages
+from skillkeep.calls.caller import Caller
+from skillkeep.calls.http import Request, Response, invoke_in_time
+from skillkeep.calls.tool import Action
+from skillkeep.errors import ApiError
+from skillkeep.store import jobs
+from skillkeep.store.accounts import Scope
+from skillkeep.tools.registry import TOOLS
+
+API: dict[str, Action[Any, Any]] = {**TOOLS, **ADMIN_ACTIONS}
+PAGE_SIZE = 50
+# Each with the scopes of which it needs one.
+_SECTIONS: list[tuple[str, str, tuple[Scope, ...]]] = [
+    ("Skills", "/console/skills", ("read", "write")),
+    ("Run", "/console/run", ("run",)),
+    ("Documents", "/console/documents", ("read", "write")),
+    ("Access", "/console/access", ("read", "admin", "operator")),
+    ("Usage", "/console/usage", ("admin", "operator")),
+    ("Organisations", "/console/organisations", ("operator",)),
+]
+
+
+@dataclass(frozen=True)
+class Visit:
+    request: Request
+    me: Caller
+
+    def query(self, name: str, default: str = "") -> str:
+        return self.request.query.get(name, "").strip() or default
+
+    def may(self, *scopes: Scope) -> bool:
+        """For what to show. Each action checks for itself."""
+        return any(map(self.me.key.has, scopes))
+
+    @property
+    def sections(self) -> dict[str, str]:
+        return {name: path for name, path, scopes in _SECTIONS if self.may(*scopes)}
+
+    def ask(self, action: Action[Any, Any] | str, /, **arguments: Any) -> Any:
+        found = API[action] if isinstance(action, str) else action
+        given = {name: value for name, value in arguments.items() if value != ""}
+        return invoke_in_time(found, self.request.call, given)
+
+    def ask_if_allowed(self, action: Action[Any, Any] | str, /, **arguments: Any) -> Any:
+        try:
+            return self.ask(action, **arguments)
+        except ApiError as error:
+            if error.status not in (403, 404):
+                raise
+            return None
+
+    def slice_of(self, items: list[Any], **kept: str) -> dict[str, Any]:
+        """One page of a list that the API gives whole, with links that keep these parameters."""
+        asked = self.query("page")
+        number = max(int(asked), 1) if asked.isdecimal() and len(asked) < 9 else 1
+        end = number * PAGE_SIZE
+        path = self.request.path
+        return {
+            "rows": items[end - PAGE_SIZE : end],
+            "first": pages.link(path, **kept) if number > 1 else "",
+            "next": pages.link(path, **kept, page=number + 1) if items[end:] else "",
+        }
+
+    def links_around(self, answer: dict[str, Any], **kept: str) -> dict[str, str]:
+        """For a list that the API pages with a cursor."""
+        path, cursor = self.request.path, answer.get("nextCursor")
+        return {
+            "first": pages.link(path, **kept) if self.query("cursor") else "",
+            "next": pages.link(path, **kept, cursor=cursor) if cursor else "",
+        }
+
+    def page(self, template: str, /, **facts: Any) -> Response:
+        # Lambda carries 6 MB, so uploads go straight to S3.
+        policy = (
+            {"connect-src": f"'self' {jobs.upload_place()}"}
+            if self.may("write", "operator")
+            else {}
+        )
+        return pages.page(template, policy=policy, visit=self, **facts)
+
+
+Screen = Callable[[Visit], Response]

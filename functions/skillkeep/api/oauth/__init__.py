@@ -1,0 +1,1 @@
+"""Signing in: OAuth for MCP hosts, the console's sessions, and organisations' own providers."""

@@ -1,0 +1,75 @@
+"""The sign-in Lambda."""
+
+from collections.abc import Callable
+from functools import partial
+
+from authlib.oauth2 import OAuth2Error
+
+from skillkeep.api.oauth import clients, metadata, sign_in
+from skillkeep.api.oauth.grants import Server
+from skillkeep.api.web import browser, pages
+from skillkeep.calls.http import ANSWER_SECONDS, Request, Response, json_response, lambda_handler
+from skillkeep.errors import not_found
+from skillkeep.store import logins
+from skillkeep.threads import within
+
+Route = Callable[[Request], Response]
+
+
+def _resource_metadata(request: Request) -> Response:
+    return json_response(metadata.of_resource(request.origin))
+
+
+def _server_metadata(request: Request) -> Response:
+    return json_response(metadata.of_server(request.origin))
+
+
+def _register(request: Request) -> Response:
+    return json_response(clients.register(request.json()), 201)
+
+
+def _token(request: Request) -> Response:
+    return Server(request, browser.form(request)).create_token_response()
+
+
+def _revoke(request: Request) -> Response:
+    return Server(request, browser.form(request)).create_endpoint_response("revocation")
+
+
+_FOR_PROGRAMS: dict[tuple[str, str], Route] = {
+    ("GET", "/.well-known/oauth-protected-resource"): _resource_metadata,
+    ("GET", "/.well-known/oauth-protected-resource/mcp"): _resource_metadata,
+    ("GET", "/.well-known/oauth-authorization-server"): _server_metadata,
+    ("POST", "/oauth/register"): _register,
+    ("POST", "/oauth/token"): _token,
+    ("POST", "/oauth/revoke"): _revoke,
+}
+_FOR_PEOPLE: dict[tuple[str, str], Route] = {
+    ("GET", sign_in.FOR_A_HOST): sign_in.show,
+    ("POST", sign_in.FOR_A_HOST): sign_in.submit,
+    ("GET", browser.SIGN_IN): sign_in.show,
+    ("POST", browser.SIGN_IN): sign_in.submit,
+    ("POST", "/oauth/sign-out"): sign_in.sign_out,
+    ("GET", logins.callback_path("")): sign_in.come_back,
+}
+
+
+def _respond(request: Request) -> Response:
+    callback = logins.callback_path("")
+    wanted = request.method, callback if request.path.startswith(callback) else request.path
+    route = _FOR_PEOPLE.get(wanted) or _FOR_PROGRAMS.get(wanted)
+    if route is None:
+        raise not_found("No route has this method and path.")
+    request.call.log["tool"] = f"oauth:{route.__name__.lstrip('_')}"
+    try:
+        return within(ANSWER_SECONDS, partial(route, request))
+    except OAuth2Error as error:
+        request.call.log["outcome"] = error.error
+        return json_response(dict(error.get_body()), error.status_code)
+    except Exception as error:
+        if wanted in _FOR_PROGRAMS:
+            raise
+        return pages.error_page(error, request.call)
+
+
+handler = lambda_handler("oauth", _respond)

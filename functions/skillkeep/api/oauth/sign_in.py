@@ -1,0 +1,137 @@
+"""The sign-in page. A person comes to it from a host that wants to connect, or for the console."""
+
+from dataclasses import replace
+from typing import Any, Protocol
+from urllib.parse import urlsplit
+
+from authlib.oauth2 import OAuth2Error
+
+from skillkeep import limits
+from skillkeep.api.oauth import provider
+from skillkeep.api.oauth.grants import Server
+from skillkeep.api.web import browser, pages
+from skillkeep.calls import log
+from skillkeep.calls.caller import authenticate
+from skillkeep.calls.http import Request, Response, as_api_error
+from skillkeep.errors import ApiError
+from skillkeep.store import accounts, connections, logins
+from skillkeep.store.connections import Person
+
+FOR_A_HOST = "/oauth/authorize"
+
+
+class _Purpose(Protocol):
+    # For the page.
+    facts: dict[str, Any]
+
+    def finish(self, person: Person | None) -> Response:
+        """None if the person has declined."""
+
+
+class _Connecting:
+    def __init__(self, request: Request, query: dict[str, str]) -> None:
+        self._server = Server(request, query)
+        self._grant = self._server.consent()
+        target = urlsplit(self._grant.redirect_uri or "")
+        self.facts: dict[str, Any] = {
+            "client": self._grant.request.client,
+            "may_run": "run" in (self._grant.request.scope or "").split(),
+            "returns_to": target.netloc if target.scheme == "https" else target.geturl(),
+            "is_on_this_machine": target.scheme != "https",
+        }
+
+    def finish(self, person: Person | None) -> Response:
+        return self._server.create_authorization_response(grant_user=person, grant=self._grant)
+
+
+class _OpeningConsole:
+    def __init__(self, request: Request, query: dict[str, str]) -> None:
+        self._request = request
+        wanted = query.get("next", "")
+        is_ours = wanted.startswith("/console") and wanted.isascii() and wanted.isprintable()
+        self._next = wanted if is_ours else "/console"
+        self.facts: dict[str, Any] = {"client": None}
+
+    def finish(self, person: Person | None) -> Response:
+        if person is None:
+            return browser.redirect(browser.SIGN_IN)
+        request = self._request
+        connection, token = connections.open_session(person, browser.console_url(request))
+        log.audit("sign_in", connection.id)
+        cookie = browser.cookie(request, browser.SESSION, token, limits.SESSION_SECONDS)
+        return browser.redirect(self._next, cookie)
+
+
+def _purpose(request: Request, path: str, query: dict[str, str]) -> _Purpose:
+    try:
+        return (_Connecting if path == FOR_A_HOST else _OpeningConsole)(request, query)
+    except OAuth2Error as error:
+        # Shown, and not sent back: anyone can register a client, with any address to return to.
+        message = f"The app's request cannot be accepted. {error.description} ({error.error})"
+        raise ApiError("invalid_request", message) from None
+
+
+def _page(
+    purpose: _Purpose, action: str, problem: ApiError | None = None, address: str = ""
+) -> Response:
+    return pages.page(
+        "sign_in.html",
+        problem.status if problem else 200,
+        # A browser applies `form-action` to the redirects that follow, too.
+        policy={"form-action": ""},
+        action=action,
+        problem=problem and pages.in_plain_words(problem),
+        address=address,
+        has_providers=logins.are_any(),
+        **purpose.facts,
+    )
+
+
+def show(request: Request) -> Response:
+    action = pages.link(request.path, **request.query)
+    return _page(_purpose(request, request.path, request.query), action)
+
+
+def submit(request: Request) -> Response:
+    browser.require_own_page(request)
+    purpose, form = _purpose(request, request.path, request.query), browser.form(request)
+    address = form.get("email", "").strip()
+    try:
+        if "decline" in form:
+            return purpose.finish(None)
+        if address:
+            return provider.send_away(request, address)
+        return purpose.finish(_holder_of(request, form.get("key", "").strip()))
+    except ApiError as error:
+        problem = as_api_error(error, request.call)
+        return _page(purpose, pages.link(request.path, **request.query), problem, address)
+
+
+def come_back(request: Request) -> Response:
+    trip = provider.trip_of(request)
+    path = FOR_A_HOST if trip.path == FOR_A_HOST else browser.SIGN_IN
+    purpose = _purpose(request, path, trip.query)
+    try:
+        return purpose.finish(provider.returning_person(request, trip))
+    except ApiError as error:
+        return _page(purpose, pages.link(path, **trip.query), as_api_error(error, request.call))
+
+
+def _holder_of(request: Request, key_text: str) -> Person:
+    try:
+        return Person(
+            authenticate(replace(request.call, credential=accounts.credential_in(key_text)))
+        )
+    except ApiError as error:
+        if error.code != "unauthorized":
+            raise
+    raise ApiError(
+        "forbidden",
+        "This key does not work. It may be incomplete, expired or revoked. A key begins with skk_.",
+    )
+
+
+def sign_out(request: Request) -> Response:
+    browser.require_own_page(request)
+    connections.close_session(browser.read_cookie(request, browser.SESSION))
+    return browser.redirect(browser.SIGN_IN, browser.cookie(request, browser.SESSION, "", 0))

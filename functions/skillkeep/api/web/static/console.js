@@ -1,0 +1,111 @@
+// Sends the console's forms. A form says what to do in its attributes:
+//
+//   data-do, data-upload  the action to call, or with which to start an upload
+//   data-confirm          a question to ask first
+//   data-done             what to say afterwards
+//   data-then             where to go afterwards; {name} stands for a field's value
+//   data-keep             keep its values afterwards
+//
+// A form that goes nowhere renews the parts of the page that have data-live, and only those, so
+// that whatever is typed in other forms stays.
+
+import { outcomeOf, showProgress, valuesOf, working } from "./forms.js";
+import { ask, call, pause, poll } from "./server.js";
+import { chosenFiles, upload } from "./upload.js";
+
+const UNREAD_SETTINGS =
+  "This folder has a skillkeep.toml, which only the command line reads. Its options, such as files " +
+  "to leave out, will not apply. Go on all the same?";
+let toastTimer;
+
+function toast(words) {
+  const place = document.getElementById("toast");
+  place.textContent = words ?? "";
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => place.replaceChildren(), 6000);
+}
+
+function isConfirmed(form, submitter) {
+  const hasSettings =
+    form.dataset.upload === "start_publish" && chosenFiles(form).some((file) => file.name === "skillkeep.toml");
+  const question = hasSettings ? UNREAD_SETTINGS : form.dataset.confirm;
+  if (!question) return true;
+  const dialog = document.getElementById("question");
+  dialog.querySelector("p").textContent = question;
+  dialog.querySelector("[value=yes]").textContent = submitter.textContent;
+  return ask(dialog);
+}
+
+async function finish(form, job) {
+  for (let wait = 100; job.state !== "done"; wait = Math.min(wait * 1.3, 1000)) {
+    showProgress(form, "Working…", job.done, job.total);
+    await pause(wait);
+    job = (await poll("get_job", { jobId: job.jobId })).result;
+  }
+  return job;
+}
+
+async function perform(form, values) {
+  if (form.dataset.upload) {
+    const { jobId } = await finish(form, await upload(form, values));
+    return poll("show_report", { jobId });
+  }
+  showProgress(form, "Working…");
+  const answer = await call(form.dataset.do, values);
+  if (answer.result?.jobId) await finish(form, answer.result);
+  return answer;
+}
+
+async function renewPage() {
+  // The change is made. If this fails, the page is only out of date.
+  const response = await fetch(location.href).catch(() => null);
+  if (response?.redirected) return location.reload();
+  const page = new DOMParser().parseFromString((await response?.text()) ?? "", "text/html");
+  for (const old of document.querySelectorAll("[data-live]")) {
+    const fresh = page.getElementById(old.id);
+    if (!fresh) continue;
+    const hadFocus = old.contains(document.activeElement);
+    old.replaceWith(fresh);
+    if (hadFocus) Object.assign(fresh, { tabIndex: -1 }).focus({ preventScroll: true });
+  }
+}
+
+async function submit(form, submitter) {
+  const values = valuesOf(form, submitter);
+  if (!(await isConfirmed(form, submitter))) return;
+  const { html } = await perform(form, values);
+  if (form.dataset.then) {
+    sessionStorage.done = form.dataset.done ?? "";
+    return location.assign(form.dataset.then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(values[name])));
+  }
+  if (!(html && form.matches(".action"))) await renewPage();
+  outcomeOf(form).innerHTML = html ?? "";
+  if (!form.matches("[data-keep], :has([data-incomplete])")) form.reset();
+  toast(form.dataset.done);
+}
+
+document.addEventListener("submit", (event) => {
+  if (!event.target.matches("[data-do], [data-upload]")) return;
+  event.preventDefault();
+  working(event.target, () => submit(event.target, event.submitter));
+});
+
+// Files or a folder, whichever was chosen last.
+document.addEventListener("change", ({ target }) => {
+  if (target.type !== "file") return;
+  for (const other of target.form.querySelectorAll("[type=file]")) if (other !== target) other.value = "";
+});
+
+document.addEventListener("click", async ({ target }) => {
+  if (!target.matches("[data-copy]")) return;
+  getSelection().selectAllChildren(target.previousElementSibling);
+  const copying = navigator.clipboard.writeText(target.previousElementSibling.textContent);
+  toast(await copying.then(() => "Copied.", () => "It is selected. Copy it with your keyboard."));
+});
+
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector("[data-upload][data-busy]")) event.preventDefault();
+});
+
+toast(sessionStorage.done);
+delete sessionStorage.done;

@@ -1,0 +1,66 @@
+// What every form does: give its values, show progress or an error, and never lose what was typed.
+
+import { Refusal } from "./server.js";
+
+/** A field with data-list adds to a list: a checkbox its value, and text its comma-separated parts. */
+export function valuesOf(form, submitter) {
+  const values = submitter?.name ? { [submitter.name]: submitter.value } : {};
+  for (const field of form.querySelectorAll("input[name], textarea[name]")) {
+    const isCheckbox = field.type === "checkbox";
+    const text = field.value.trim() || field.dataset.ifEmpty || "";
+    if ("list" in field.dataset) {
+      const parts = isCheckbox ? (field.checked ? [field.value] : []) : text.split(",").map((part) => part.trim());
+      values[field.name] = [...(values[field.name] ?? []), ...parts.filter(Boolean)];
+    } else if (isCheckbox) {
+      values[field.name] = field.checked;
+    } else if (text && (field.type !== "radio" || field.checked)) {
+      values[field.name] = field.type === "hidden" ? field.value : text;
+    }
+  }
+  const needed = form.querySelector("[data-some]");
+  if (needed && !values[needed.name].length) throw new Refusal("Tick at least one of the boxes.");
+  return values;
+}
+
+export const outcomeOf = (form) => form.querySelector(".outcome");
+
+/** With no total, the bar only shows that work is going on. */
+export function showProgress(form, words, done = 0, total = 0) {
+  const place = outcomeOf(form);
+  if (!place.querySelector("progress")) {
+    place.replaceChildren(document.createElement("p"), document.createElement("progress"));
+  }
+  const [line, bar] = place.children;
+  if (line.textContent !== words) bar.ariaLabel = line.textContent = words;
+  if (total) bar.value = done / total;
+  else bar.removeAttribute("value");
+}
+
+export function showError(form, error) {
+  const line = Object.assign(document.createElement("p"), { className: "notice error", role: "alert" });
+  line.textContent = error instanceof Refusal ? error.message : "That did not work. Try again.";
+  outcomeOf(form).replaceChildren(line);
+  if (!(error instanceof Refusal)) reportError(error);
+}
+
+/** Buttons are not disabled meanwhile, since that would take the keyboard's focus away. */
+export async function working(form, work) {
+  if ("busy" in form.dataset) return;
+  form.dataset.busy = "";
+  outcomeOf(form).replaceChildren();
+  try {
+    await work();
+  } catch (error) {
+    showError(form, error);
+  } finally {
+    delete form.dataset.busy;
+  }
+}
+
+export async function bytesOf(file) {
+  try {
+    return new Uint8Array(await file.arrayBuffer());
+  } catch {
+    throw new Refusal(`${file.name} has changed or moved since you chose it. Choose it again.`);
+  }
+}

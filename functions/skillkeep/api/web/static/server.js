@@ -1,0 +1,60 @@
+// Calls to the server, and the dialog for a session that has ended.
+
+export const pause = (milliseconds) => new Promise((wake) => setTimeout(wake, milliseconds));
+
+export class Refusal extends Error {
+  constructor(message, code = "") {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Resolves to whether the person chose the button whose value is "yes". */
+export function ask(dialog) {
+  if (!dialog.open) {
+    dialog.returnValue = "";
+    dialog.showModal();
+  }
+  return new Promise((answer) => {
+    dialog.addEventListener("close", () => answer(dialog.returnValue === "yes"), { once: true });
+  });
+}
+
+async function post(action, values, headers) {
+  try {
+    const response = await fetch(`/console/do/${action}`, {
+      method: "POST",
+      headers: { "Content-Type": "application/json", "Skillkeep-Org": document.body.dataset.org, ...headers },
+      body: JSON.stringify(values),
+    });
+    const body = await response.json();
+    // The gateway's own errors have no code.
+    if (response.ok || body.error) return body;
+  } catch {
+    // The same advice holds for no answer and for one that is not ours.
+  }
+  throw new Refusal("The server could not be reached. Check your connection, and try again.", "offline");
+}
+
+/** Resolves to `{result}` or `{html}`. */
+export async function call(action, values, headers = {}) {
+  for (;;) {
+    const body = await post(action, values, headers);
+    if (!body.error) return body;
+    if (body.error !== "unauthorized" || !(await ask(document.getElementById("signed-out")))) {
+      throw new Refusal(body.message, body.error);
+    }
+  }
+}
+
+/** For asking after work that goes on without us: it outlasts a few failures of the asking. */
+export async function poll(action, values) {
+  for (let failures = 0; ; failures++) {
+    try {
+      return await call(action, values);
+    } catch (error) {
+      if (failures === 5 || !["offline", "registry_unavailable"].includes(error.code)) throw error;
+      await pause(1000);
+    }
+  }
+}
