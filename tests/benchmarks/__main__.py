@@ -17,6 +17,7 @@ PARTS = {
     "file": scale.large_file,
     "skills": scale.catalogue,
     "documents": scale.document_sets,
+    "console": scale.console,
     "digits": scale.pasted_row,
     "largest": largest.publish,
     "keeping": keeping.costs,

@@ -12,12 +12,15 @@ from moto.core import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
 
 from benchmarks.bench import row
+from skillkeep.inputs import to_cursor
 from skillkeep.jobs.indexing import update_index
 from skillkeep.skills.manifest import describe
 from skillkeep.store import accounts, catalog, document_index, documents, skill_index, writes
 from skillkeep.store.files import File
 from skillkeep.store.table import Record, Rows
+from skillkeep_cli.local.gateway import rest_event
 from support.files import prose, skill
+from support.signing_in import Visitor
 
 ORG = "default"
 
@@ -194,6 +197,33 @@ def document_sets(bench):
         written[count] = _edit(bench, api, count, text)
     row("bytes for one change, 10,000 against 100", f"{written[10_000] / written[100]:.2f} ×")
     _tree(bench, api, "/data")
+
+
+def console(bench):
+    """None of the skills is a server skill, so the Run screen looks through all of them."""
+    descriptions, requests, text, queries = _samples(bench)
+    api = bench.empty()
+    _seed_skills(api, 20_000, descriptions)
+    api.keep_up()
+    _seed_documents(
+        {f"/data/D-{n}.md": one for n, one in enumerate(_slices(10_000, text).values())}
+    )
+    cookie = {"Cookie": Visitor(bench.stack, api.key).cookie}
+    row("screen", "cold CPU", "warm CPU", "peak memory")
+    for label, screen, query in (
+        ("first page of 20,000 skills", "skills", {}),
+        ("their last page", "skills", {"cursor": to_cursor("name", "skill-19960")}),
+        ("a search in them", "skills", {"q": requests[0]}),
+        ("the skills that can be run", "run", {}),
+        ("first page of 10,000 documents in one folder", "documents", {}),
+        ("a search in them", "documents", {"q": queries[1]}),
+    ):
+        host = bench.stack.url.removeprefix("http://")
+        event = rest_event("GET", "/console/{proxy+}", f"/console/{screen}", cookie, "", host)
+        event["queryStringParameters"] = query
+        measured = bench.probe("skillkeep.api.console.server", [event], repeats=9)
+        warm = 1000 * median(measured["warm"])
+        row(label, f"{measured['cold']:.2f} s", f"{warm:.0f} ms", f"{measured['megabytes']} MB")
 
 
 def pasted_row(bench):

@@ -1,0 +1,384 @@
+"""Each screen, as a person uses it. They are one module so that they share a browser."""
+
+import json
+import re
+
+import pytest
+from playwright.sync_api import expect
+from werkzeug import Response
+
+from skillkeep import limits
+from skillkeep_cli.local.stack import serve_on_loopback, url_of
+from support.files import ROOT, skill, write_tree, zipped
+from support.model import Pause, Refusal, get, says, uses
+from support.signing_in import Host, query_of
+
+HOSTILE = "<img src=x onerror=alert(1)>"
+
+
+def press(place, name):
+    place.get_by_role("button", name=name, exact=True).click()
+
+
+def follow(page, name):
+    page.get_by_role("link", name=name, exact=True).first.click()
+
+
+def confirm(page, name):
+    press(page.get_by_role("dialog"), name)
+
+
+def shows(page, text):
+    expect(page.get_by_text(text).first).to_be_visible()
+
+
+def file(name, content):
+    return {"name": name, "mimeType": "text/plain", "buffer": content}
+
+
+def tab_to(page, text):
+    for _ in range(40):
+        page.keyboard.press("Tab")
+        focused = "(document.activeElement.labels?.[0] ?? document.activeElement).textContent"
+        if page.evaluate(focused).strip().startswith(text):
+            return
+    pytest.fail(f"The keyboard does not reach {text}.")
+
+
+def test_a_person_signs_in_and_out(api, page, look):
+    page.goto("/console/documents")
+    page.get_by_label("Key").fill("skk_wrong")
+    press(page, "Sign in")
+    shows(page, "This key does not work")
+    look("sign-in")
+    page.get_by_label("Key").fill(api.key)
+    press(page, "Sign in")
+    shows(page, "No documents yet")
+    press(page, "Sign out")
+    page.goto("/console")
+    expect(page.get_by_role("heading")).to_have_text("Sign in")
+
+
+def test_a_person_connects_a_host_through_their_provider(api, page, provider, look):
+    api.admin("set_login", **provider.login_for(api.stack))
+    app = serve_on_loopback(Response("Connected."))
+    back = f"{url_of(app)}/back"
+    host = Host(api.stack, client_name="Research assistant", redirect_uris=[back])
+    page.goto(host.page_path(redirect_uri=back))
+    look("consent")
+    page.get_by_label("Work email address").fill("ann@acme.example")
+    press(page, "Allow, and continue with your organisation")
+    press(page, "Sign in as Ann")
+    shows(page, "Connected.")
+    assert host.gets_in(host.redeem(query_of(page.url)["code"], redirect_uri=back))
+    app.shutdown()
+
+
+def test_an_empty_console_says_what_to_do(console, look):
+    for section, words in {
+        "Skills": "No skills yet",
+        "Run": "There is nothing to run yet",
+        "Documents": "No documents yet",
+        "Usage": "Nothing was used",
+        "Access": "No connectors",
+    }.items():
+        follow(console, section)
+        shows(console, words)
+        look(f"empty-{section.lower()}")
+
+
+def test_a_folder_of_skills_is_uploaded_searched_and_read(api, console, look):
+    console.get_by_label("Or a folder").set_input_files(ROOT / "examples/skills")
+    console.get_by_label("As each skill says").check()
+    press(console, "Only check")
+    shows(console, "This was only a check")
+    assert api.names() == []
+    press(console, "Publish")
+    expect(console.locator(".cards > li")).to_have_count(
+        len(list(ROOT.glob("examples/skills/*/SKILL.md")))
+    )
+    look("skills-uploaded")
+    console.reload()
+    look("skills")
+    console.get_by_role("searchbox").fill("write my weekly update")
+    press(console, "Search")
+    follow(console, "weekly-update")
+    look("skill")
+    follow(console, "references/style.md")
+    expect(console.locator(".prose")).not_to_be_empty()
+    with console.expect_download() as download:
+        follow(console, "Download")
+    stored = ROOT / "examples/skills/weekly-update/references/style.md"
+    assert download.value.path().read_bytes() == stored.read_bytes()
+
+
+def test_a_zips_report_names_what_was_refused(api, console, look):
+    files = skill("good") | {"bad/SKILL.md": "---\nname: [\n---\n"}
+    console.get_by_label("A zip file").set_input_files(file("two.zip", zipped(files).getvalue()))
+    console.get_by_label("Private.").check()
+    press(console, "Publish")
+    shows(console, "1 skill refused, 1 skill published.")
+    shows(console, re.compile(r"SKILL.md, line \d"))
+    look("report")
+    assert api.names(mode="server") == ["good"]
+
+
+def test_a_folders_settings_file_is_not_passed_over_in_silence(api, console, tmp_path):
+    write_tree(tmp_path, skill("one") | {"skillkeep.toml": 'exclude = ["notes.md"]'})
+    console.get_by_label("Or a folder").set_input_files(tmp_path)
+    console.get_by_label("Readable.", exact=False).first.check()
+    press(console, "Publish")
+    shows(console, "only the command line reads")
+    confirm(console, "Cancel")
+    assert api.names() == []
+
+
+def test_a_skill_is_compared_rolled_back_suspended_and_removed(api, console, look):
+    api.publish(skill("plan", "Start small.\n"))
+    api.publish(skill("plan", f"Start big. {HOSTILE}\n"), note=HOSTILE)
+    console.goto("/console/skill?id=plan")
+    look("revisions")
+    follow(console, "What changed in revision 2")
+    expect(console.locator("del, ins")).to_have_text(["-Start small.", f"+Start big. {HOSTILE}"])
+    look("changes")
+    follow(console, "plan")
+    press(console, "Roll back to revision 1")
+    confirm(console, "Roll back")
+    expect(console.locator(".prose")).to_have_text("Start small.")
+    press(console, "Suspend")
+    shows(console, "cannot be read")
+    press(console, "Resume")
+    shows(console, "Start small.")
+    press(console, "Remove")
+    confirm(console, "Remove")
+    shows(console, "plan was removed.")
+    assert api.names() == []
+    press(console, "Undo")
+    shows(console, "The skill is back.")
+
+
+def test_documents_are_uploaded_found_replaced_and_removed(api, console, look):
+    follow(console, "Documents")
+    console.get_by_label("Or a folder").set_input_files(ROOT / "examples/data/goals")
+    press(console, "Upload")
+    shows(console, "4 documents stored.")
+    name = f"Überblick 100% {HOSTILE} #1.md"
+    console.get_by_label("Files").set_input_files([file(name, b"# Walrus\n"), file("a.bin", b"\0")])
+    press(console, "Upload")
+    shows(console, "2 documents stored.")
+    look("documents")
+    follow(console, "goals")
+    follow(console, "G-104.md")
+    look("document")
+    follow(console, "Documents")
+    console.get_by_role("searchbox").fill("walrus")
+    press(console, "Search")
+    look("search")
+    follow(console, name)
+    console.get_by_text("Replace").click()
+    for text in ("Second", "Third"):
+        console.get_by_label("The new version").set_input_files(file("new.md", text.encode()))
+        press(console, "Upload")
+        shows(console, "1 document stored.")
+        expect(console.locator(".prose")).to_have_text(text)
+    press(console, "Remove")
+    confirm(console, "Remove")
+    shows(console, "The document was removed.")
+    assert api.code("get_content", id=f"/data/{name}") == "not_found"
+
+
+def test_a_failed_upload_loses_nothing(api, console):
+    follow(console, "Documents")
+    console.get_by_label("Files").set_input_files(file("a.md", b"Kept."))
+    console.get_by_label("Into the folder").fill("/data/typed")
+    console.route("**/uploads/**", lambda route: route.abort(), times=1)
+    press(console, "Upload")
+    shows(console, "The upload did not get through")
+    press(console, "Upload")
+    shows(console, "1 document stored.")
+    assert api.read("/data/typed/a.md") == "Kept."
+
+
+def test_a_conversation_has_files_sources_and_a_trace(api, model, console, look):
+    description = "Turns a goal into one that can be measured, and says what is missing."
+    api.publish(skill("structure-goal", server=True, description=description))
+    api.put("/data/goals/G-104.md", (ROOT / "examples/data/goals/G-104.md").read_bytes())
+    table = "| Measure | Today | Target |\n|---|--:|--:|\n| Active in week one | 41% | 60% |\n"
+    model.script(
+        uses(get("/data/goals/G-104.md")),
+        says("G-104 names no measure yet. **By when** should it be reached?"),
+        uses(("deliver_file", {"path": "out/G-104.md", "text": table})),
+        says(f"Here is G-104 as a goal that can be measured, due on 30 June.\n\n{table}"),
+    )
+    follow(console, "Run")
+    follow(console, "structure-goal")
+    console.get_by_label("Your request").fill("Make goal G-104 measurable.")
+    console.get_by_label("Attach files").set_input_files(file("notes.txt", b"Notes"))
+    press(console, "Send")
+    console.get_by_label("Your reply").fill("By the end of June.")
+    assert "notes.txt" in str(model.requests[0])
+    press(console, "Send")
+    expect(console.get_by_role("cell", name="60%")).to_be_visible()
+    assert "By when" in str(model.requests[-1]["messages"])
+    console.reload()
+    look("run")
+    with console.expect_download() as download:
+        console.locator("a.file").click()
+    assert download.value.path().read_text() == table
+    console.get_by_text("How it worked").first.click()
+    shows(console, "get_content")
+    console.get_by_text("1 source").first.click()
+    with console.expect_popup() as source:
+        follow(console, "goals/G-104.md")
+    expect(source.value.locator("h1")).to_have_text("G-104.md")
+
+
+def test_a_run_shows_its_progress_and_can_be_stopped_after_a_reload(api, model, console, look):
+    api.publish(skill("coach", server=True))
+    model.script([Pause(60), *says("Too late.")])
+    console.goto("/console/run?skill=coach")
+    console.get_by_label("Your request").fill(HOSTILE)
+    press(console, "Send")
+    expect(console.get_by_role("progressbar", name="The run is going")).to_be_visible()
+    console.reload()
+    shows(console, HOSTILE)
+    look("running")
+    press(console, "Stop")
+    shows(console, "You stopped this run.")
+
+
+def test_a_run_that_fails_gives_the_request_back(api, model, console):
+    api.publish(skill("coach", server=True))
+    model.script(Refusal("AccessDeniedException", 403))
+    console.goto("/console/run?skill=coach")
+    console.get_by_label("Your request").fill("A long request.")
+    press(console, "Send")
+    shows(console, "The model is not available")
+    expect(console.get_by_label("Your request")).to_have_value("A long request.")
+
+
+def test_an_expired_session_loses_neither_what_was_typed_nor_the_conversation(
+    api, model, console, wait
+):
+    api.publish(skill("coach", server=True))
+    model.script(says("Which goal?"), says("Done."))
+    console.goto("/console/run?skill=coach")
+    console.get_by_label("Your request").fill("Help.")
+    press(console, "Send")
+    console.get_by_label("Your reply").fill("G-104")
+    console.reload()
+    wait(limits.SESSION_SECONDS + 1)
+    press(console, "Send")
+    with console.expect_popup() as tab:
+        follow(console, "Sign in again")
+    tab.value.get_by_label("Key").fill(api.key)
+    press(tab.value, "Sign in")
+    shows(tab.value, "Sign out")
+    confirm(console, "Continue")
+    shows(console, "Done.")
+    assert re.search("Which goal.*G-104", str(model.requests[-1]["messages"]))
+
+
+def test_a_run_needs_no_mouse(api, model, page):
+    api.publish(skill("coach", server=True))
+    page.goto("/console")
+    tab_to(page, "Key")
+    page.keyboard.type(f"{api.key}\n")
+    for heading, link in (("Skills", "Run"), ("Run a skill", "coach")):
+        expect(page.locator("h1")).to_have_text(heading)
+        tab_to(page, link)
+        page.keyboard.press("Enter")
+    page.wait_for_url(re.compile("skill="))
+    tab_to(page, "Your request")
+    page.keyboard.type("Hi")
+    page.keyboard.press("Control+Enter")
+    expect(page.locator(".turn:focus .prose")).to_have_text("Done.")
+
+
+def test_a_key_is_created_copied_and_revoked_by_keyboard(api, console, look):
+    console.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    console.goto("/console/access")
+    tab_to(console, "Create a key")
+    console.keyboard.press("Enter")
+    tab_to(console, "Whose it is")
+    console.keyboard.type("Ann's laptop\n")
+    shows(console, "Copy it now")
+    tab_to(console, "Cursor")
+    console.keyboard.press("Enter")
+    tab_to(console, "Copy")
+    console.keyboard.press("Enter")
+    shows(console, "Copied.")
+    look("access")
+    server = json.loads(console.evaluate("navigator.clipboard.readText()"))["mcpServers"][
+        "skillkeep"
+    ]
+    assert server["url"] == f"{api.stack.url}/mcp"
+    assert api.post("list_skills", server["headers"]).status_code == 200
+    tab_to(console, "Revoke")
+    for key in ("Enter", "Tab", "Enter"):
+        console.keyboard.press(key)
+    expect(console.locator("#keys:focus")).to_contain_text("Revoked")
+    assert api.post("list_skills", server["headers"]).status_code == 401
+
+
+def test_a_connector_is_added_tested_and_removed(api, crm, console, look):
+    follow(console, "Access")
+    console.get_by_text("Add a connector").click()
+    console.get_by_label("Connector's name").fill("crm")
+    console.get_by_label("Server's address").fill(crm.url)
+    console.get_by_label("Tools that runs may call").fill("deals, no_such_tool")
+    press(console, "Add connector")
+    expect(console.get_by_role("alert")).to_contain_text("no_such_tool")
+    console.get_by_label("Tools that runs may call").fill("deals")
+    press(console, "Add connector")
+    shows(console, "crm is added")
+    press(console, "Test crm")
+    shows(console, "It answers")
+    look("connectors")
+    press(console, "Remove crm")
+    confirm(console, "Remove")
+    shows(console, "No connectors")
+
+
+def test_usage_is_charted_by_day_and_skill(api, model, console, look):
+    api.publish(skill("coach", server=True) | skill("review", server=True))
+    model.script(says("One."), says("Two."), Refusal("AccessDeniedException", 403))
+    for name in ("coach", "review", "coach"):
+        api.post("run_skill", skill=name, request="Hi")
+    follow(console, "Usage")
+    follow(console, "7 days")
+    expect(console.locator(".totals dd")).to_have_text(["3", "1", "220", "0"])
+    expect(console.locator(".chart").first.locator("g").last).to_contain_text("3 runs, 1 failed")
+    expect(console.locator("#by-skill tbody tr")).to_have_text(
+        [re.compile(r"coach2\s+1\s+110"), re.compile(r"review1\s+0\s+110")]
+    )
+    expect(console.locator("#recent-runs .badge")).to_have_text(
+        ["Failed", "Completed", "Completed"]
+    )
+    look("usage")
+
+
+def test_an_operator_takes_on_limits_and_suspends_an_organisation(api, console, look):
+    api.publish(skill("coach", server=True) | skill("review", server=True), shared=True)
+    follow(console, "Organisations")
+    console.get_by_text("Create an organisation").click()
+    look("organisations")
+    console.get_by_label("It cannot be changed").fill("acme")
+    press(console, "Create")
+    console.get_by_label("Tokens a month").fill("5000000")
+    console.get_by_label("All of them").uncheck()
+    console.get_by_label("coach").check()
+    press(console, "Save limits")
+    shows(console, "The limits are saved.")
+    press(console, "Save shared skills")
+    shows(console, "The shared skills are saved.")
+    look("organisation")
+    press(console, "Suspend")
+    confirm(console, "Suspend")
+    shows(console, "It is suspended.")
+    acme = api.admin("list_orgs")["orgs"][0]
+    assert (acme["tokensPerMonth"], acme["shared"], acme["suspended"]) == (
+        5_000_000,
+        ["/shared/coach"],
+        True,
+    )
