@@ -7,10 +7,11 @@ import pytest
 
 from support.connectors import live_skill, run_calling
 from support.files import prose
-from support.model import says, uses
+from support.model import read, says, uses
 
 METHOD = prose(600)
 WORDS = METHOD.split()
+PRICES = " ".join(WORDS[500:575:3])
 
 
 def words(start, end):
@@ -24,7 +25,7 @@ def asking(query):
 @pytest.fixture(autouse=True)
 def _added(api, crm):
     crm.add_to(api)
-    api.publish(live_skill(METHOD, files={"references/pricing.md": "Prices."}))
+    api.publish(live_skill(METHOD, files={"references/pricing.md": PRICES}))
 
 
 def exposed(api):
@@ -49,11 +50,10 @@ def test_a_call_whose_arguments_hold_a_copy_is_not_made(api, model, crm):
 
 
 def test_short_passages_in_arguments_use_up_the_same_allowance_as_answers(api, model, crm):
-    calls = [
-        asking([words(at, at + 18), "and", words(at + 20, at + 38)]) for at in range(0, 280, 40)
-    ]
+    passages = [f"{words(at, at + 18)} and" for at in range(0, 240, 20)]
+    calls = asking(passages[:5]), asking(passages[5:10]), asking(passages[10:])
     answer, _ = run_calling(api, model, *calls, then=f"So: {words(400, 418)}, {words(430, 448)}")
-    assert (len(crm.calls), answer["withheld"], exposed(api)) == (5, 1, [198])
+    assert (len(crm.calls), answer["withheld"], exposed(api)) == (2, 1, [198])
 
 
 def test_what_the_system_itself_holds_may_be_quoted(api, model, crm):
@@ -62,12 +62,29 @@ def test_what_the_system_itself_holds_may_be_quoted(api, model, crm):
     assert (answer["result"].startswith(words(0, 40)), exposed(api)) == (True, [])
 
 
+def test_a_copy_cannot_be_spread_over_calls_and_steps(api, model, crm):
+    sixes = [words(at, at + 6) for at in range(0, 24, 6)]
+    model.script(
+        uses(asking(sixes[0])), uses(*map(asking, sixes[1:]), asking("open")), says("Done.")
+    )
+    api.call("run_skill", skill="coach", request="Hi")
+    assert {asked["query"] for _, asked in crm.calls} == {*sixes[:3], "open"}
+    assert exposed(api) == [18]
+
+
+def test_what_was_sent_before_a_file_was_read_stops_no_later_call(api, model, crm):
+    steps = asking(PRICES), read("references/pricing.md"), asking("open")
+    model.script(*map(uses, steps), says("Done."))
+    api.call("run_skill", skill="coach", request="Hi")
+    assert len(crm.calls) == 2
+
+
 def test_pieces_that_come_back_in_order_are_still_a_copy(api, model, crm):
-    echo, pieces = words(0, 30), [words(at, at + 6) for at in range(0, 30, 6)]
+    echo, pieces = words(0, 21), [words(7, 14), words(0, 7), f"and {words(14, 21)}"]
     model.script(uses(*map(asking, pieces[:-1])), uses(asking(pieces[-1])), says(echo))
-    crm.answer = lambda _: f"{echo}. {quote(echo)}" if len(crm.calls) == 5 else ""
+    crm.answer = lambda _: f"{echo}. {quote(echo)}" if len(crm.calls) == 3 else ""
     answer = api.call("run_skill", skill="coach", request="Hi")
-    assert (len(crm.calls), answer["result"].split("\n")[0]) == (5, "[withheld]")
+    assert (len(crm.calls), answer["result"].split("\n")[0]) == (3, "[withheld]")
 
 
 def test_a_files_name_that_comes_back_whole_is_still_withheld(api, model, crm):

@@ -58,10 +58,16 @@ class Toolbox:
         known = [self._abilities.get(call.name) for call in calls]
         if first := next(filter(None, known), None):
             self._tell(ToolsStarted(first.doing))
-        allowed = list(enumerate(calls[:CALLS_PER_STEP]))
+        done: dict[int, Result] = {}
+        allowed = []
+        for at, call in enumerate(calls[:CALLS_PER_STEP]):
+            if (one := known[at]) and (refused := one.screen(call.arguments)):
+                done[at] = refused
+            else:
+                allowed.append((at, call))
         in_turn = {at for at, _ in allowed if (one := known[at]) and one.uses_work_folder}
         others = [(at, call) for at, call in allowed if at not in in_turn]
-        done = dict(side_by_side(lambda one: (one[0], self.use(one[1])), others))
+        done |= dict(side_by_side(lambda one: (one[0], self.use(one[1])), others))
         exchanges = []
         for at, (call, ability) in enumerate(zip(calls, known, strict=True)):
             # Only now, so that the guard knows what the calls before this one have shown.

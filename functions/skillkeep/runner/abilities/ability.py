@@ -63,6 +63,8 @@ class Ability:
     is_offered: bool
     # The arguments are None if the model did not send a JSON object.
     use: Callable[[Arguments | None], Result]
+    # A refusal, if the call must not be made. A step's calls are screened first, in their order.
+    screen: Callable[[Arguments | None], Result | None] = lambda _arguments: None
     # The arguments that read an earlier turn's part again, if this is the ability for it.
     recall: Callable[[FilePart], Arguments | None] = lambda _part: None
     # Such calls take their turns, in the order in which the model made them.

@@ -31,6 +31,7 @@ def abilities(setting: Setting) -> list[Ability]:
             doing="Reading live data.",
             is_offered=True,
             use=partial(calls.make, connector.name, tool.name),
+            screen=calls.screen,
             target=path,
         )
         for connector, tool, path in allowed

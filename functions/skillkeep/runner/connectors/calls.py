@@ -2,8 +2,6 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
 
 from pydantic_core import to_json
 
@@ -16,7 +14,7 @@ from skillkeep.runner.connectors import client
 from skillkeep.runner.connectors.client import Answer, Server
 from skillkeep.runner.connectors.transport import ConnectorError, SlowConnectorError
 from skillkeep.runner.deliveries import why_it_stays
-from skillkeep.runner.guard.echoes import Echoes
+from skillkeep.runner.guard.arguments import SentArguments
 from skillkeep.store import connectors
 from skillkeep.store.connectors import Connector, ConnectorTool
 
@@ -31,21 +29,25 @@ class Calls:
     def __init__(self, setting: Setting) -> None:
         self._setting = setting
         self._org = setting.caller.org.name
-        self._echoes = Echoes()
+        self._sent = SentArguments(setting.guard)
         self._timeouts = Counter[str]()
         self._servers: dict[tuple[str, str | None], Server] = {}
         self._lock = threading.Lock()
 
-    def make(self, name: str, tool_name: str, arguments: Arguments | None) -> Result:
+    def screen(self, arguments: Arguments | None) -> Result | None:
         if arguments is None:
             return refusal("invalid_request", "The arguments must be a JSON object.")
+        if verdict := self._sent.release(arguments):
+            return refusal("skill_sealed", f"It was not called. {why_it_stays(verdict)}")
+        return None
+
+    def make(self, name: str, tool_name: str, arguments: Arguments | None) -> Result:
+        """Only for arguments that `screen` has passed."""
         try:
             connector, tool = self._as_of_now(name, tool_name)
             server = self._server_of(connector)
-            if refused := self._pass_guard(arguments):
-                return refused
             seconds = self._setting.budget.seconds_for_a_call(limits.CONNECTOR_SECONDS)
-            answer = client.call_tool(server, tool, arguments, seconds)
+            answer = client.call_tool(server, tool, arguments or {}, seconds)
         except ConnectorError as error:
             with self._lock:
                 self._timeouts[name] += isinstance(error, SlowConnectorError)
@@ -80,23 +82,6 @@ class Calls:
                     raise ConnectorError("Its token could not be read.") from None
             return self._servers[key]
 
-    def _pass_guard(self, arguments: Arguments) -> Result | None:
-        """A copy may be spread over the values, over the keys, or over both."""
-        pieces = list(_pieces(arguments))
-        texts = dict.fromkeys(
-            "\n".join(text for is_key, text in pieces if is_key in kinds)
-            for kinds in ([False], [True], [False, True])
-        )
-        guard = self._setting.guard
-        # Foreseen first, so that a call which is not made counts nothing as having left.
-        for judge in (guard.foresee, guard.release):
-            for verdict in map(judge, texts):
-                if verdict.copies:
-                    return refusal("skill_sealed", f"It was not called. {why_it_stays(verdict)}")
-        for text in texts:
-            self._echoes.note(text)
-        return None
-
     def _shown(self, path: str, answer: Answer) -> Result:
         """Inside a JSON string, so that no result can pass for a note of the server's."""
         if answer.is_error:
@@ -104,17 +89,4 @@ class Calls:
         data = answer.text[: limits.CONNECTOR_CHARACTERS]
         cut = {"truncated": True, "notice": _CUT} if len(data) < len(answer.text) else {}
         text = to_json({"source": path, "data": data, **cut}).decode()
-        return Result(text, sealed=(), exempt=self._echoes.rest_of(data), source=path)
-
-
-def _pieces(value: Any) -> Iterator[tuple[bool, str]]:
-    """Each with whether it is a key, in the order in which they are sent."""
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield True, key
-            yield from _pieces(inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _pieces(inner)
-    else:
-        yield False, value if isinstance(value, str) else to_json(value).decode()
+        return Result(text, sealed=(), exempt=self._sent.echoes.rest_of(data), source=path)

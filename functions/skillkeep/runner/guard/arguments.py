@@ -1,0 +1,60 @@
+"""Guards the arguments that a run sends to others. A copy may be spread over several calls."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from pydantic_core import to_json
+
+from skillkeep.runner.guard.echoes import Echoes
+from skillkeep.runner.guard.guard import Guard, Verdict
+
+# In characters: far more than twenty words.
+_REMEMBERED = 1_000
+
+
+class SentArguments:
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        # The end of what has been sent, in each of its readings.
+        self._ends = ["", "", ""]
+        self.echoes = Echoes()
+
+    def release(self, arguments: dict[str, Any]) -> Verdict | None:
+        """Gives a verdict if they must stay. Call it in the order in which the model wrote."""
+        alone = _readings(arguments)
+        joined = [f"{end}\n{text}" for end, text in zip(self._ends, alone, strict=True)]
+        # Each text, with where in it these arguments begin.
+        texts = dict.fromkeys(alone, 0) | dict(zip(joined, map(len, self._ends), strict=True))
+        # Foreseen first, so that a call which is refused counts nothing as having left.
+        for judge in (self._guard.foresee, self._guard.release):
+            for text, start in texts.items():
+                verdict = judge(text)
+                if copies := [copy for copy in verdict.copies if copy.end > start]:
+                    return replace(verdict, copies=copies)
+        self._ends = [text[-_REMEMBERED:] for text in joined]
+        for text in alone:
+            self.echoes.note(text)
+        return None
+
+
+def _readings(arguments: dict[str, Any]) -> list[str]:
+    """A copy may be spread over the values, over the keys, or over both."""
+    pieces = list(_pieces(arguments))
+    return [
+        "\n".join(text for is_key, text in pieces if is_key in kinds)
+        for kinds in ([False], [True], [False, True])
+    ]
+
+
+def _pieces(value: Any) -> Iterator[tuple[bool, str]]:
+    """Each with whether it is a key, in the order in which they are sent."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield True, key
+            yield from _pieces(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _pieces(inner)
+    else:
+        yield False, value if isinstance(value, str) else to_json(value).decode()
