@@ -173,6 +173,25 @@ def test_adding_again_replaces_it_and_its_token_unless_that_fails(api, aws, crm)
     assert (names(api), token_values()) == (["crm"], ["new"])
 
 
+@pytest.mark.parametrize("action", ["add_connector", "remove_connector"])
+def test_a_change_is_audited_though_its_old_token_goes_only_on_repeating(
+    api, aws, crm, logs, action
+):
+    def fail_to_delete(call):
+        if call.operation == "DeleteParameter":
+            raise failure()
+
+    crm.add_to(api, token="old")
+    logs.clear()
+    asked = {"url": crm.url, "tools": ["deals"]} if action == "add_connector" else {}
+    aws.interfere = fail_to_delete
+    assert api.code(f"/admin/{action}", name="crm", **asked) == "registry_unavailable"
+    assert (f'"change":"{action}"' in "".join(logs), token_values()) == (True, ["old"])
+    aws.interfere = None
+    api.post(f"/admin/{action}", name="crm", **asked)
+    assert token_values() == []
+
+
 def test_a_missing_token_says_to_add_the_connector_again(api, crm):
     crm.add_to(api, token=TOKEN)
     boto3.client("ssm").delete_parameter(Name=stored_tokens()[0]["Name"])

@@ -97,18 +97,29 @@ def add(
         if token_id and error.status < 500:
             tokens.delete(org.name, token_id)
         raise
-    _delete_loose_tokens(author, org)
     return connector, name in before.by_name
 
 
-def remove(author: Author, org: Org, name: str) -> None:
-    """If the token could not be deleted, repeating this deletes it."""
+def remove(author: Author, org: Org, name: str) -> bool:
+    """Says whether there was one."""
     before = _update(
         author, org, lambda old: _with(old, name, None) if name in old.by_name else None
     )
-    _delete_loose_tokens(author, org)
-    if name not in before.by_name:
-        raise no_such_connector()
+    return name in before.by_name
+
+
+def delete_loose_tokens(author: Author, org: Org) -> None:
+    """It follows each change. What it fails to delete goes the next time."""
+    loose = of_org(Rows(), org.name).loose_tokens
+    due = {token_id for token_id, after in loose.items() if after <= time.time()}
+    for token_id in due:
+        tokens.delete(org.name, token_id)
+
+    def without_them(old: Connectors) -> Connectors:
+        return old.changed(loose_tokens={k: v for k, v in old.loose_tokens.items() if k not in due})
+
+    if due:
+        _update(author, org, without_them)
 
 
 def every_token_id(org: str) -> list[str]:
@@ -138,19 +149,6 @@ def _require_within_limits(connectors: list[Connector]) -> None:
     else:
         return
     raise ApiError("request_too_large", f"An organisation may have {limit}. Remove some first.")
-
-
-def _delete_loose_tokens(author: Author, org: Org) -> None:
-    loose = of_org(Rows(), org.name).loose_tokens
-    due = {token_id for token_id, after in loose.items() if after <= time.time()}
-    for token_id in due:
-        tokens.delete(org.name, token_id)
-
-    def without_them(old: Connectors) -> Connectors:
-        return old.changed(loose_tokens={k: v for k, v in old.loose_tokens.items() if k not in due})
-
-    if due:
-        _update(author, org, without_them)
 
 
 def _update(

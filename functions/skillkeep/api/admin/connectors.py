@@ -146,6 +146,7 @@ def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
     # The rest of a URL may hold a secret.
     facts = {"host": urlsplit(asked.url).hostname, "tools": [tool.name for tool in tools]}
     log.audit("add_connector", caller.key.id, target=org.name, connector=asked.name, **facts)
+    connectors.delete_loose_tokens(caller, org)
     return {**_shown(org, connector), "replaced": replaced}
 
 
@@ -171,8 +172,11 @@ def check_connector(caller: Caller, asked: OneConnector) -> ConnectorTested:
 
 def remove_connector(caller: Caller, asked: OneConnector) -> ConnectorRemoved:
     org = _org_for(caller, asked)
-    connectors.remove(caller, org, asked.name)
-    log.audit("remove_connector", caller.key.id, target=org.name, connector=asked.name)
+    if existed := connectors.remove(caller, org, asked.name):
+        log.audit("remove_connector", caller.key.id, target=org.name, connector=asked.name)
+    connectors.delete_loose_tokens(caller, org)
+    if not existed:
+        raise connectors.no_such_connector()
     return {"removed": asked.name}
 
 
