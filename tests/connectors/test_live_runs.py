@@ -176,13 +176,21 @@ def test_each_kind_of_result_reaches_the_model_as_text(api, model, crm):
             types.CallToolResult(content=[types.EmbeddedResource(resource=note), picture]),
             "A note.\n[Content that is not text is left out.]",
         ),
-        "token": (f"Signed in with {TOKEN}.", "Signed in with [token]."),
+        "empty": (
+            types.CallToolResult(content=[], structured_content={"result": []}),
+            '{"result":[]}',
+        ),
+        "token": (
+            rf"{TOKEN}, s3cret\/T0KEN\u002Bx, s3cret/T0KEN%2bx, s3cret&#x2F;T0KEN\\u002Bx",
+            "[token], [token], [token], [token]",
+        ),
+        "escapes": (r"a%20b\n", r"a%20b\n"),
         "long": ("é" * 30_000, "é" * 20_000),
     }
     crm.answer = lambda arguments: kinds[arguments["query"]][0]
     _, results = run_calling(api, model, *(("crm__deals", {"query": kind}) for kind in kinds))
     assert [one["data"] for one in results] == [text for _, text in kinds.values()]
-    assert [one.get("truncated") for one in results] == [None] * 5 + [True]
+    assert [one.get("truncated") for one in results] == [None] * 7 + [True]
 
 
 @pytest.mark.usefixtures("added")

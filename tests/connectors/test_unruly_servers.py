@@ -3,6 +3,7 @@
 import gzip
 import socket
 import threading
+from concurrent.futures import wait
 from contextlib import closing
 
 import mcp_types as types
@@ -10,8 +11,18 @@ import pytest
 
 from skillkeep import limits
 from skillkeep.calls import work
+from skillkeep.runner.connectors import client, tasks
+from skillkeep.threads import in_background
 from support.aws_calls import failure
-from support.connectors import TOKEN, McpServer, answering, live_skill, run_calling, streaming
+from support.connectors import (
+    TOKEN,
+    McpServer,
+    answering,
+    live_skill,
+    resulting_in,
+    run_calling,
+    streaming,
+)
 from support.model import says, uses
 
 DEALS = ("crm__deals", {})
@@ -87,6 +98,18 @@ def test_a_server_that_was_too_slow_twice_is_left_alone(api, model, crm, monkeyp
     crm.instead["server/discover"] = streaming(None)
     model.script(uses(DEALS, DEALS), uses(DEALS), says("Done."))
     assert "not called again" in api.call("run_skill", skill="coach", request="Hi")["notices"][-1]
+
+
+def test_work_on_an_enormous_list_of_tools_ends_with_its_time(api, crm, monkeypatch):
+    monkeypatch.setattr(tasks, "SECONDS", 0.3)
+    talks = []
+    monkeypatch.setattr(
+        client, "in_background", lambda talk: talks.append(in_background(talk)) or talks[0]
+    )
+    junk = dict.fromkeys(map(str, range(20_000)), 0)
+    crm.instead["tools/list"] = resulting_in({"tools": [0] * 100_000, **junk})
+    assert "cannot be used" in refusal(api, crm.url)
+    assert wait(talks, timeout=10).done
 
 
 @pytest.mark.usefixtures("added")

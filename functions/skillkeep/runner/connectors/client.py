@@ -6,7 +6,6 @@ from concurrent.futures import Future, InvalidStateError, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar
-from urllib.parse import quote
 
 import anyio
 import httpx2
@@ -22,6 +21,7 @@ from skillkeep.runner.connectors.transport import (
     ConnectorError,
     SlowConnectorError,
 )
+from skillkeep.runner.guard.encodings import unescaped
 from skillkeep.store import tokens
 from skillkeep.store.connectors import Connector, ConnectorTool
 from skillkeep.threads import in_background
@@ -32,6 +32,8 @@ _LOOK_EVERY_SECONDS = 0.05
 _CONNECT_SECONDS = 5
 # For ending an older server's session.
 _GOODBYE_SECONDS = 0.5
+# As in a URL, inside JSON, inside JSON.
+_LAYERS_OF_ESCAPES = 3
 
 # These log URLs and what a server sent. `client` is one of the MCP client's.
 for _name in ("mcp", "client", "httpx2", "httpcore2"):
@@ -44,10 +46,14 @@ class Server:
     token: str | None = field(repr=False)
 
     def without_token(self, text: str) -> str:
-        """A server may repeat it, in an error above all."""
-        if token := self.token:
-            for form in (token, token.replace("/", "\\/"), quote(token, safe="")):
-                text = text.replace(form, "[token]")
+        """A server may repeat it, in an error above all. Only escapes that hide it are undone."""
+        if self.token is None:
+            return text
+        text = plain = text.replace(self.token, "[token]")
+        for _ in range(_LAYERS_OF_ESCAPES):
+            plain = unescaped(plain).replace("\\/", "/")
+            if self.token in plain:
+                text = plain = plain.replace(self.token, "[token]")
         return text
 
 

@@ -8,6 +8,7 @@ from mcp.client import MCPMessage, SendNext
 from mcp_types.methods import validate_server_result
 from pydantic import ValidationError
 
+from skillkeep import deadline
 from skillkeep.store.connectors import ConnectorTool
 
 
@@ -42,6 +43,7 @@ async def without_malformed_tools(
         return result
 
     def is_valid(tool: Any) -> bool:
+        deadline.check()  # A list may have hundreds of thousands.
         version = message.context.protocol_version or ""
         try:
             validate_server_result(message.method, version, result | {"tools": [tool]})

@@ -10,7 +10,7 @@ def text_of(result: types.CallToolResult) -> str:
     texts = [_text_of_block(block) for block in result.content]
     structured = result.structured_content
     # Most servers repeat it as text. Some give only a summary there, or nothing.
-    if structured is not None and not _is_repeated(structured, texts):
+    if structured is not None and not (texts and _is_repeated(structured, texts)):
         texts.append(to_json(structured).decode())
     return "\n".join(texts)
 

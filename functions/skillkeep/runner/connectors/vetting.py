@@ -23,7 +23,7 @@ _PROPERTY_NAME = re.compile(r"[\w.-]{1,64}", re.ASCII)
 def objection_to(connector: str, tool: ConnectorTool) -> str | None:
     """It goes on from the tool's name."""
     if not _TOOL_NAME.fullmatch(tool.name):
-        return "has a name that models refuse. They take ASCII letters, digits, _ and -."
+        return "has a name that models refuse. Use ASCII letters, digits, _, - and inner dots."
     if len(offered_name(connector, tool.name)) > _LONGEST_NAME:
         return f"has too long a name. With the connector's, it may have {_LONGEST_NAME} characters."
     if any(depth > _DEEPEST for depth, _ in _parts(tool.input_schema)):
@@ -34,6 +34,8 @@ def objection_to(connector: str, tool: ConnectorTool) -> str | None:
         )
     if fault := _fault_in(tool.input_schema):
         return f"has a schema that models refuse: {fault}."
+    if not _is_complete(tool.input_schema):
+        return "has a schema with a `$ref` that leads out of it, or nowhere."
     return None
 
 
@@ -49,7 +51,7 @@ def _fault_in(schema: dict[str, Any]) -> str | None:
         return f"it has `{combining[0]}` at the top"
     if unfit := [key for key in schema.get("properties", ()) if not _PROPERTY_NAME.fullmatch(key)]:
         return f"it has an argument named {quoted(unfit[0], 70)}"
-    return None if _is_complete(schema) else "a `$ref` in it leads out of it, or nowhere"
+    return None
 
 
 def _is_complete(schema: dict[str, Any]) -> bool:
