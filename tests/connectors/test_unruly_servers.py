@@ -1,6 +1,7 @@
 """Servers that are down, slow, endless or out of bounds. Every address here is the test's own."""
 
 import gzip
+import json
 import socket
 import threading
 from concurrent.futures import wait
@@ -53,7 +54,7 @@ def notice_of(api, model):
 
 @pytest.mark.usefixtures("added")
 def test_a_broken_answer_is_an_error_and_a_notice_that_quote_none_of_it(api, model, crm, caplog):
-    for why, app in [
+    broken = [
         ("HTTP 503", answering(503, b"SERVER-TEXT")),
         ("not valid MCP", answering(200, b"SERVER-TEXT")),
         ("not valid MCP", answering(200, b"data: SERVER-TEXT\n\n", "text/event-stream")),
@@ -61,13 +62,21 @@ def test_a_broken_answer_is_an_error_and_a_notice_that_quote_none_of_it(api, mod
         ("compresses", answering(200, gzip.compress(b" " * 10**6), content_encoding="gzip")),
         ("1 MiB", streaming(b" " * 200_000, "application/json")),
         ("1 MiB", streaming(b": " + b"x" * 200_000 + b"\n\n")),
-    ]:
-        crm.instead["tools/call"] = app
-        crm.requests.clear()
-        notice = notice_of(api, model)
-        assert why in notice
-        assert "SERVER-TEXT" not in notice + caplog.text + str(model.requests)
-        assert [method for method, _ in crm.requests].count("tools/call") == 1
+    ]
+
+    async def as_asked(scope, receive, send):
+        at = json.loads((await receive())["body"])["params"]["arguments"]["at"]
+        await broken[at][1](scope, receive, send)
+
+    crm.instead["tools/call"] = as_asked
+    calls = [("crm__deals", {"at": at}) for at in range(len(broken))]
+    answer, results = run_calling(api, model, *calls)
+    for (why, _), result in zip(broken, results, strict=True):
+        assert (result["error"], why in result["message"]) == ("provider_error", True)
+        assert why in str(answer["notices"])
+    assert (answer["status"], answer["sources"]) == ("completed", [])
+    assert "SERVER-TEXT" not in str([answer, caplog.text, model.requests])
+    assert [method for method, _ in crm.requests].count("tools/call") == len(broken)
 
 
 @pytest.mark.usefixtures("added")
