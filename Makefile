@@ -45,23 +45,19 @@ generate: .venv/.product
 
 # Lambda's code folder is read-only and SAM zips with dates of 1980, so the bytecode must be
 # shipped, and must not depend on dates. It is specific to the runtime's Python version.
-# All functions but the sandbox have the same code, so one is compiled and copied, and SAM uploads
-# it once. The sandbox fits Lambda with its bytecode only without its libraries' tests.
+# All functions but the sandbox are built alike, so one is compiled, and each gets its part of that.
+# The sandbox fits Lambda with its bytecode only without its libraries' tests.
 COMPILE := python3.13 -m compileall -q -f -j 0 -d /var/task --invalidation-mode unchecked-hash
-COMPILED := .aws-sam/build/HealthFunction
 SANDBOX := .aws-sam/build/SandboxFunction
-build: .venv-sam/.installed
+build: .venv-sam/.installed .venv/.product
 	.venv-sam/bin/sam validate --lint --region us-east-1
 	.venv-sam/bin/sam build
-	$(COMPILE) $(COMPILED)
-	for code in .aws-sam/build/*Function; do \
-		case $$code in $(COMPILED)|$(SANDBOX)) ;; *) cp -R $(COMPILED)/. $$code ;; esac; done
 	find $(SANDBOX) -type d -name tests -prune -exec rm -r {} +
 	$(COMPILE) $(SANDBOX)
-	test $$(find $(SANDBOX) -type f -exec cat {} + | wc -c) -lt 262144000 \
-		|| { echo "The sandbox is over Lambda's 250 MiB."; exit 1; }
+	$(COMPILE) .aws-sam/build/HealthFunction
+	$(BIN)/python -m skillkeep_cli.packages .aws-sam/build
 
-deploy: build .venv/.product
+deploy: build
 	.venv-sam/bin/sam deploy --stack-name $(STACK) --resolve-s3 --capabilities CAPABILITY_IAM \
 		--no-fail-on-empty-changeset $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS)) $(ARGS)
 	@echo 'Next: $(BIN)/skillkeep init --stack $(STACK)'

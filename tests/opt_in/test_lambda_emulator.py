@@ -10,10 +10,12 @@ from contextlib import ExitStack, contextmanager
 import httpx
 import pytest
 
+from skillkeep_cli import packages
 from skillkeep_cli.local import samples, template
 from support.files import ROOT
 from support.model import says, tool_results, uses
 from support.serving import eventually
+from support.signing_in import Host, Visitor
 
 pytestmark = pytest.mark.opt_in
 ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
@@ -31,6 +33,7 @@ def built(tmp_path_factory):
     )
     (folder / "template.yaml").write_text(text)
     subprocess.run([SAM / "bin/sam", "build"], cwd=folder, check=True)
+    packages.trim(folder / ".aws-sam/build")
     subprocess.run(["python3.13", "-m", "venv", folder / "runtime"], check=True)
     subprocess.run([folder / "runtime/bin/pip", "install", "-q", "awslambdaric==4.2.3"], check=True)
     return folder
@@ -72,23 +75,40 @@ def emulated(built, function, environment):
             process.terminate()
 
 
-def test_a_read_a_publish_and_a_whole_run(built, cli, api, model, monkeypatch):
-    names = ("GetContent", "SearchData", "RunSkill", "RunWorker", "JobWorker")
-    environment = api.stack.environment | {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": model.url}
-    events = samples.events(api.key, "127.0.0.1")
-    model.script(uses(("read_skill_file", {"path": "template.md"})), says("A sharper goal."))
-    with ExitStack() as running:
+@contextmanager
+def in_the_emulator(built, stack, model, names):
+    """The stack's gateway and Invoke then lead to the built packages of these functions."""
+    environment = stack.environment | {"AWS_ENDPOINT_URL_BEDROCK_RUNTIME": model.url}
+    with ExitStack() as running, pytest.MonkeyPatch.context() as patch:
         invoke = {
             function.resource: running.enter_context(emulated(built, function, environment))
             for function in template.functions()
             if function.resource.removesuffix("Function") in names
         }
-        lambdas, in_process = api.stack.lambdas, api.stack.lambdas.invoke
-        monkeypatch.setattr(
-            lambdas,
+        in_process = stack.lambdas.invoke
+        patch.setattr(
+            stack.lambdas,
             "invoke",
             lambda f, e: invoke[f.resource](e) if f.resource in invoke else in_process(f, e),
         )
+        yield invoke
+
+
+def test_signing_in_the_console_and_a_connector(built, api, model, crm):
+    with in_the_emulator(built, api.stack, model, ("SignIn", "Console", "Mcp", "RunWorker")):
+        host, visitor = Host(api.stack), Visitor(api.stack, api.key)
+        assert host.gets_in(host.connect(api.key))
+        added = visitor.do("add_connector", name="crm", url=crm.url, tools=["deals"], token="t")
+        assert "crm is added" in added["html"]
+        assert "No skills yet" in visitor.get("skills").text
+        assert visitor.get("static/any/console.js").mimetype == "text/javascript"
+
+
+def test_a_read_a_publish_and_a_whole_run(built, cli, api, model):
+    names = ("GetContent", "SearchData", "RunSkill", "RunWorker", "JobWorker")
+    events = samples.events(api.key, "127.0.0.1")
+    model.script(uses(("read_skill_file", {"path": "template.md"})), says("A sharper goal."))
+    with in_the_emulator(built, api.stack, model, names) as invoke:
         cli("publish", ROOT / "examples/skills")
         api.settle()
         cli("data", "put", ROOT / "examples/data", "/data")

@@ -1,12 +1,9 @@
-import ast
 import json
-import re
 import subprocess
 import sys
 
 from skillkeep_cli.local import template
-from support.deployed import not_deployed
-from support.files import ROOT
+from support.deployed import imports_by_module, not_deployed
 
 # A module imports only from its own package, and from those further down.
 LAYERS = [
@@ -23,6 +20,7 @@ LAYERS = [
     ["inputs", "settings", "threads", "processes"],
     ["errors", "limits", "deadline", "addresses"],
     ["__init__", "__version__"],
+    ["starting"],
 ]
 # Released handler paths, which only pass on a handler that lives further up.
 ENTRY_POINTS = {"skillkeep.runs.worker", "skillkeep.publishing.worker", "skillkeep.publishing"}
@@ -80,19 +78,6 @@ def test_only_signing_in_and_the_console_import_their_libraries():
         if f.resource not in ("SignInFunction", "ConsoleFunction")
     )
     assert loaded & {"authlib", "joserfc", "cryptography", "jinja2", "markdown_it"} == set()
-
-
-def imports_by_module():
-    found = {}
-    for path in (ROOT / "functions/skillkeep").rglob("*.py"):
-        module = ".".join(path.relative_to(ROOT / "functions").with_suffix("").parts)
-        names = found[re.sub(r"(\.\w+)\.__init__$", r"\1", module)] = set()
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.ImportFrom):
-                names |= {f"{node.module}.{alias.name}" for alias in node.names}
-            elif isinstance(node, ast.Import):
-                names |= {alias.name for alias in node.names}
-    return found
 
 
 def test_imports_run_down_the_layers():
