@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
+from functools import partial
+from queue import SimpleQueue
 from threading import Thread
 from typing import TypeVar
 
@@ -11,17 +13,33 @@ from skillkeep import deadline
 T = TypeVar("T")
 R = TypeVar("R")
 
+# The inboxes of threads that wait for work. Starting one would be a tenth of a warm read's CPU,
+# and a ThreadPoolExecutor's would keep the process from ending while abandoned work hangs.
+_idle: list[SimpleQueue[Callable[[], None]]] = []
+
+
+def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
+    while True:
+        inbox.get()()
+
 
 def in_background(work: Callable[[], R]) -> Future[R]:
     future: Future[R] = Future()
+    try:
+        inbox = _idle.pop()
+    except IndexError:
+        inbox = SimpleQueue()
+        Thread(target=_serve, args=(inbox,), daemon=True).start()
 
     def settle() -> None:
         try:
-            future.set_result(work())
+            finish = partial(future.set_result, work())
         except BaseException as error:
-            future.set_exception(error)
+            finish = partial(future.set_exception, error)
+        _idle.append(inbox)  # First, so that the caller's next work finds this thread.
+        finish()
 
-    Thread(target=copy_context().run, args=(settle,), daemon=True).start()
+    inbox.put(partial(copy_context().run, settle))
     return future
 
 

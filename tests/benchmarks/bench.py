@@ -4,18 +4,23 @@ import json
 import os
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 from functools import cached_property
 from pathlib import Path
 
 from skillkeep.store import accounts
-from skillkeep_cli import first_key
+from skillkeep_cli import first_key, packages
+from skillkeep_cli.local import template
 from skillkeep_cli.local.gateway import rest_event
 from skillkeep_cli.local.stack import Stack
 from support.api import Api, empty_the_store, go_cold
 from support.aws_calls import AwsCalls
+from support.files import ROOT
 from support.model import MODEL_ID, ScriptedModel
+
+SITE_PACKAGES = Path(sysconfig.get_path("purelib"))
 
 
 def row(*cells):
@@ -55,15 +60,23 @@ class Bench:
         headers = {"Authorization": f"Bearer {api.key}"}
         return rest_event("POST", route, route, headers, json.dumps(arguments), "127.0.0.1")
 
-    def probe(self, module, events, *, python=sys.executable, repeats=0, forget=False):
-        """See probe.py."""
+    def package(self, module):
+        """What `make build` leaves in the function of this handler, from this environment."""
+        [name] = [f.resource for f in template.functions() if f.handler == f"{module}.handler"]
+        if not (folder := self.folder / name).exists():
+            packages.assemble(name, ROOT / "functions", SITE_PACKAGES, folder)
+        return folder
+
+    def probe(self, module, events, *, python=sys.executable, path=None, repeats=0, forget=False):
+        """See probe.py. With a path, it can import only from there, as on Lambda."""
         task = self.folder / "task.json"
         task.write_text(json.dumps([module, events, repeats, forget]))
         environment = self.stack.environment | {
             "POWERTOOLS_METRICS_DISABLED": "false",
             "HOME": str(self.folder),
         }
-        command = [python, Path(__file__).with_name("probe.py"), task]
+        environment |= {"PYTHONPATH": str(path)} if path else {}
+        command = [python, *(["-S"] if path else []), Path(__file__).with_name("probe.py"), task]
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
         return json.loads(task.read_text())
 

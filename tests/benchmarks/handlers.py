@@ -4,7 +4,7 @@ import json
 import time
 from statistics import median
 
-from benchmarks.bench import row
+from benchmarks.bench import SITE_PACKAGES, row
 from skillkeep.text import tokens
 from support.api import object_keys
 from support.files import ROOT, prose, skill, write_tree
@@ -46,16 +46,24 @@ def two_hundred_of_each(bench):
 def cold_start(bench):
     api, files = two_hundred_of_each(bench)
     key = next(key for key in object_keys("open/") if key.endswith("SKILL.md"))
-    subjects = {"bare boto3": ("bare_handler", {"key": key}, {})}
+    ours = bench.package("skillkeep.tools.get_skill")
+    subjects = {
+        "bare boto3": ("bare_handler", {"key": key}, {"path": SITE_PACKAGES}),
+        "bare, in our package": ("bare_handler", {"key": key}, {"path": ours}),
+    }
     if bench.fastmcp_python:
         event = {
             "folder": str(write_tree(bench.folder / "skills", files)),
             "uri": "skill://s0/SKILL.md",
         }
         subjects["FastMCP"] = ("fastmcp_handler", event, {"python": bench.fastmcp_python})
-    for tool, arguments in READS.items():
-        subjects[tool] = (f"skillkeep.tools.{tool}", bench.event(api, tool, arguments), {})
-    subjects["MCP"] = ("skillkeep.api.mcp.server", bench.event(api, "mcp", MCP_READ), {})
+    for tool, arguments in (READS | {"mcp": MCP_READ}).items():
+        module = "skillkeep.api.mcp.server" if tool == "mcp" else f"skillkeep.tools.{tool}"
+        subjects[tool] = (
+            module,
+            bench.event(api, tool, arguments),
+            {"path": bench.package(module)},
+        )
     # In turn, so that a noisy minute hits all alike.
     rounds = [
         {n: bench.probe(m, [e], **more) for n, (m, e, more) in subjects.items()}
@@ -78,6 +86,11 @@ def warm(bench):
         own, bare = median(measured["warm"]), median(measured["bare"])
         counts = len(bench.cold_calls(api, tool, arguments)), len(bench.calls(api, tool, arguments))
         row(tool, f"{1000 * own:.2f}", f"{own / bare:.2f}", *counts)
+    # Its hits are cached, which a repeat alone would flatter.
+    events = [bench.event(api, "search_data", {"query": f"walrus q{n}"}) for n in range(300)]
+    measured = bench.probe("skillkeep.tools.search_data", events, repeats=1)
+    own, bare = median(measured["warm"]), median(measured["bare"])
+    row("search_data, a new query", f"{1000 * own:.2f}", f"{own / bare:.2f}")
 
 
 def one_step_run(bench):

@@ -200,7 +200,7 @@ def document_sets(bench):
 
 
 def console(bench):
-    """None of the skills is a server skill, so the Run screen looks through all of them."""
+    """None of the skills is a server skill, which is the worst case for the Run screen."""
     descriptions, requests, text, queries = _samples(bench)
     api = bench.empty()
     _seed_skills(api, 20_000, descriptions)

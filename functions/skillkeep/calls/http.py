@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from skillkeep import limits
+from skillkeep import limits, starting
 from skillkeep.calls import log
 from skillkeep.calls.caller import GATEWAY_WAIT_SECONDS, Call
 from skillkeep.calls.tool import Action, Out, TextPage, invoke
@@ -150,6 +150,7 @@ def lambda_handler(name: str, respond: Callable[[Request], Response]) -> Handler
             response = _error_response(as_api_error(error, call), call)
         milliseconds = round(1000 * (time.monotonic() - call.started))
         log.line("call", **call.log, status=response.status, milliseconds=milliseconds)
+        starting.end()
         return {
             "statusCode": response.status,
             "headers": {

@@ -9,7 +9,7 @@ from concurrent.futures import Future, wait
 from contextlib import suppress
 from typing import Any, Protocol
 
-from skillkeep import deadline
+from skillkeep import deadline, starting
 from skillkeep.calls import log
 from skillkeep.calls.caller import Call, Caller, authenticate
 from skillkeep.errors import ApiError, internal_error
@@ -54,6 +54,7 @@ def as_known(error: Exception) -> ApiError:
 
 
 def carry_out(work: Work, context: Any) -> None:
+    starting.end()
     started = time.monotonic()
     with bucket.noting_writes() as written:
         with deadline.after(work.seconds) as limit:

@@ -81,6 +81,11 @@ class SkillIndex:
         found = self._file.select("SELECT rowid, path FROM skills WHERE name = ?", name)
         return found[0] if found else None
 
+    def of_mode(self, mode: str, after: str) -> list[tuple[str, int]]:
+        """Names in their order, each with its number."""
+        select = "SELECT name, rowid FROM skills WHERE mode = ? AND name > ? ORDER BY name"
+        return self._file.select(select, mode, after)
+
     def skill(self, number: int) -> tuple[str, str, str, str]:
         select = "SELECT name, path, mode, summary FROM skills WHERE rowid = ?"
         [(name, path, mode, summary)] = self._file.select(select, number)
@@ -96,17 +101,36 @@ def search(
     offset: int = 0,
     limit: int,
 ) -> list[SkillSummary]:
-    """The best matches. A skill that can be read hides its namesakes in later libraries."""
+    """The best matches."""
+    visible = _visible(libraries, _ranked(libraries, query), can_read, mode)
+    return [json.loads(summary) for summary in islice(visible, offset, offset + limit)]
 
-    def visible() -> Iterator[str]:
-        for place, number in _ranked(libraries, query):
-            name, path, its_mode, summary = libraries[place].skill(number)
-            if mode in (None, its_mode) and can_read(path):
-                namesakes = filter(None, (earlier.named(name) for earlier in libraries[:place]))
-                if not any(can_read(other) for _, other in namesakes):
-                    yield summary
 
-    return [json.loads(summary) for summary in islice(visible(), offset, offset + limit)]
+def by_name(
+    libraries: Sequence[SkillIndex], can_read: Callable[[str], bool], mode: str, after: str
+) -> Iterator[SkillSummary]:
+    """The skills of one mode. Finding a few among a large library's rows would read them all."""
+    found = sorted(
+        (name, place, number)
+        for place, library in enumerate(libraries)
+        for name, number in library.of_mode(mode, after)
+    )
+    return map(json.loads, _visible(libraries, (one[1:] for one in found), can_read, mode))
+
+
+def _visible(
+    libraries: Sequence[SkillIndex],
+    candidates: Iterable[tuple[int, int]],
+    can_read: Callable[[str], bool],
+    mode: str | None,
+) -> Iterator[str]:
+    """Their summaries. A skill that can be read hides its namesakes in later libraries."""
+    for place, number in candidates:
+        name, path, its_mode, summary = libraries[place].skill(number)
+        if mode in (None, its_mode) and can_read(path):
+            namesakes = filter(None, (earlier.named(name) for earlier in libraries[:place]))
+            if not any(can_read(other) for _, other in namesakes):
+                yield summary
 
 
 def _ranked(libraries: Sequence[SkillIndex], query: str) -> list[tuple[int, int]]:

@@ -10,7 +10,7 @@ from skillkeep.calls.tool import InRuns, Tool
 from skillkeep.inputs import NUMBER, Cursor, Input, bad_cursor, from_cursor, to_cursor
 from skillkeep.reading import indexes
 from skillkeep.reading.skill_lists import change_marker_rows, visible_skills
-from skillkeep.search.skills import search
+from skillkeep.search.skills import SkillIndex, by_name, search
 from skillkeep.skills.manifest import Mode
 from skillkeep.skills.summary import SkillSummary
 from skillkeep.store import catalog
@@ -40,10 +40,7 @@ def list_skills(caller: Caller, asked: ListSkills) -> SkillList:
         skills, more = _page(iter(_search(caller, asked, int(position))), asked.limit)
         cursor = to_cursor("rank", str(int(position) + len(skills)))
     else:
-        after = from_cursor("name", asked.cursor)
-        listed = visible_skills(caller, catalog.ListEntry, after, asked.limit + 1)
-        wanted = (one.summary for one in listed if asked.mode in (None, one.skill.mode))
-        skills, more = _page(wanted, asked.limit)
+        skills, more = _page(_in_name_order(caller, asked), asked.limit)
         cursor = to_cursor("name", skills[-1]["name"] if skills else "")
     return {"skills": skills, "nextCursor": cursor} if more else {"skills": skills}
 
@@ -59,10 +56,23 @@ def _page(summaries: Iterator[SkillSummary], limit: int) -> tuple[list[SkillSumm
     return page, False
 
 
-def _search(caller: Caller, asked: ListSkills, offset: int) -> list[SkillSummary]:
+def _indexes(caller: Caller) -> list[SkillIndex]:
     opened = (indexes.of_library(caller.rows, library) for library in caller.libraries)
+    return [index for index in opened if index]
+
+
+def _in_name_order(caller: Caller, asked: ListSkills) -> Iterator[SkillSummary]:
+    after = from_cursor("name", asked.cursor)
+    if asked.mode:
+        return by_name(_indexes(caller), caller.can_read, asked.mode, after or "")
+    return (
+        one.summary for one in visible_skills(caller, catalog.ListEntry, after, asked.limit + 1)
+    )
+
+
+def _search(caller: Caller, asked: ListSkills, offset: int) -> list[SkillSummary]:
     return search(
-        [index for index in opened if index],
+        _indexes(caller),
         asked.query[:8_000],
         caller.can_read,
         mode=asked.mode,
@@ -72,7 +82,7 @@ def _search(caller: Caller, asked: ListSkills, offset: int) -> list[SkillSummary
 
 
 def _rows(org: str, asked: ListSkills) -> list[Key]:
-    if asked.query.strip():
+    if asked.query.strip() or asked.mode:
         return [*indexes.library_rows(org), *indexes.library_rows(catalog.SHARED)]
     return change_marker_rows(org)
 
