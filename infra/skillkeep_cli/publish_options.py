@@ -1,17 +1,20 @@
 """The options that `publish` and `check` share, completed from the files around the skills."""
 
-from pathlib import Path
 from typing import Any
 
 import click
 
 from skillkeep.text import globs
+from skillkeep_cli import repository
 from skillkeep_cli.command import options
 from skillkeep_cli.pulling.publishing import PulledFolders
+from skillkeep_cli.repository import Origin
 from skillkeep_cli.source import Source
 
 publish_options = options(
-    click.argument("path", type=click.Path(exists=True, path_type=Path)),
+    click.argument("path"),
+    click.option("--ref", help="For a git URL: a branch, a tag or a commit."),
+    click.option("--subdir", metavar="FOLDER", help="For a git URL: take only this folder."),
     click.option(
         "--into",
         default="",
@@ -40,16 +43,25 @@ publish_options = options(
 )
 
 
+def origin_in(given: dict[str, Any]) -> Origin:
+    """Takes its three options out of `given`. A fetched folder lasts as long as the command."""
+    opening = repository.opened(given.pop("path"), given.pop("ref"), given.pop("subdir"))
+    return click.get_current_context().with_resource(opening)
+
+
 def as_arguments(
-    path: Path, source: Source, rename: tuple[str, ...], **others: Any
+    origin: Origin, source: Source, rename: tuple[str, ...], **others: Any
 ) -> dict[str, Any]:
+    if origin.commit:
+        repository.require_confirmed(source, others)
     pairs = [text.rpartition("=") for text in rename]
     if not all(folder and name for folder, _, name in pairs):
         raise click.BadParameter("write FOLDER=NAME", param_hint="--rename")
     flags = {
         **others,
         "rename": {folder: name for folder, _, name in pairs},
-        "sourceName": path.stem,
+        "sourceName": origin.path.stem,
+        **origin.commit,
     }
     # The file's `prune` speaks of its whole folder. With one skill of it, the rest would go.
     if flags["prune"] is None:

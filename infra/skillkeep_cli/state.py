@@ -3,12 +3,22 @@
 import json
 import os
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 
 def _folder() -> Path:
     return Path(os.environ.get("XDG_STATE_HOME") or Path.home() / ".local/state") / "skillkeep"
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Not below the system's, where another user could leave a skillkeep.toml."""
+    _folder().mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=_folder()) as name:
+        yield Path(name)
 
 
 def write_privately(path: Path, text: str) -> None:

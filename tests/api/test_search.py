@@ -157,3 +157,18 @@ def test_the_catalogue_is_ranked_from_the_users_own_words(api):
     assert {request: api.names(query=request)[0] for request in requests} == requests
     api.admin("remove_skill", skill="churn")
     assert api.names(query="cancelling") == []
+
+
+def test_a_mode_is_listed_by_name_across_libraries_in_pages(api):
+    api.publish(skill("a", server=True) | skill("b") | skill("d", server=True))
+    api.publish(skill("b", server=True) | skill("c", server=True), shared=True)
+    first = api.call("list_skills", mode="server", limit=2)
+    rest = api.names(mode="server", cursor=first["nextCursor"])
+    assert ([one["name"] for one in first["skills"]], rest) == (["a", "c"], ["d"])
+    assert api.new_key("read", paths=["/shared"]).names(mode="server") == ["b", "c"]
+
+
+def test_a_repeated_search_is_answered_by_the_rights_of_each_key(api):
+    api.put_folder({"a/one.md": "walrus", "b/two.md": "walrus"})
+    confined = api.new_key("read", paths=["/data/b"])
+    assert [len(who.found("walrus")) for who in (api, confined, api)] == [2, 1, 2]

@@ -151,6 +151,8 @@ class _Publisher:
             published_by=self.caller.key.id,
             publisher=self.caller.key.label,
             note=options.note,
+            repository=options.repository,
+            commit=options.commit,
             size=sum(facts.size for facts in built.manifest.files.values()),
             quotable_files=None if one.quotable is None else len(one.quotable),
             sealed_words=built.sealed_words,

@@ -83,6 +83,9 @@ class PublishOptions(Input):
     # None keeps a skill's own.
     allowance: Share | None = None
     note: Label = ""
+    # Where the command line says that it fetched the skills from.
+    repository: Annotated[str, Field(max_length=500)] = ""
+    commit: Annotated[str, Field(pattern="^([0-9a-f]{40}|[0-9a-f]{64})?$")] = ""
     dry_run: Flag = False
     # By folder in the archive, whose top is "". The nearest counts, and the options above win.
     settings: dict[str, FolderSettings] = {}

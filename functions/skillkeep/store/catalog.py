@@ -36,6 +36,8 @@ class Revision(Frozen):
     # The label of the key that published it.
     publisher: str = ""
     note: str = ""
+    repository: str = ""
+    commit: str = ""
     size: int = 0
     # How many of its files answers may copy, whole or in part.
     quotable_files: int | None = None

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Any
 
 import click
@@ -6,7 +5,7 @@ import click
 from skillkeep_cli import output
 from skillkeep_cli.command import Session, with_session
 from skillkeep_cli.packing import skills_archive
-from skillkeep_cli.publish_options import as_arguments, publish_options
+from skillkeep_cli.publish_options import as_arguments, origin_in, publish_options
 from skillkeep_cli.publish_report import finish
 from skillkeep_cli.source import Source
 
@@ -15,7 +14,7 @@ from skillkeep_cli.source import Source
 @publish_options
 @click.option("--approve", is_flag=True, help="Write the proposed passages to skillkeep.toml.")
 @with_session()
-def check(session: Session, path: Path, approve: bool, **given: Any) -> None:
+def check(session: Session, approve: bool, **given: Any) -> None:
     """Print the report that publishing would give, with no server."""
     # No other command needs the YAML library.
     from skillkeep.inputs import validate
@@ -24,8 +23,13 @@ def check(session: Session, path: Path, approve: bool, **given: Any) -> None:
     from skillkeep.skills.options import PublishOptions
     from skillkeep_cli.approving.approve import proposal_for
 
+    path, commit = origin = origin_in(given)
+    if approve and commit:
+        raise click.UsageError(
+            "--approve writes to skillkeep.toml, so it needs a clone of your own."
+        )
     source = Source(path)
-    checked = validate(PublishOptions, as_arguments(path, source, **given))
+    checked = validate(PublishOptions, as_arguments(origin, source, **given))
     proposed = {}
     with output.progress_bar() as progress, skills_archive(path, checked.exclude) as file:
         plan = Plan(Archive(file, checked.exclude), checked)

@@ -7,7 +7,7 @@ from click.core import ParameterSource
 from skillkeep_cli import output
 from skillkeep_cli.command import Session, with_session
 from skillkeep_cli.packing import skills_archive
-from skillkeep_cli.publish_options import as_arguments, publish_options
+from skillkeep_cli.publish_options import as_arguments, origin_in, publish_options
 from skillkeep_cli.publish_report import finish
 from skillkeep_cli.pulling.publishing import PulledFolders
 from skillkeep_cli.source import Source
@@ -29,13 +29,13 @@ from skillkeep_cli.trials.options import TrialOptions, eval_options
 @with_session()
 def publish(
     session: Session,
-    path: Path,
     with_evals: bool | None,
     dry_run: bool | None,
     force: bool | None,
     **given: Any,
 ) -> None:
-    """Publish the skills in a folder, a repository, or a .zip or .skill file."""
+    """Publish the skills in a folder, a .zip or .skill file, or at a git URL."""
+    path, _ = origin = origin_in(given)
     source = Source(path)
     file, pulled = source.top.contents, PulledFolders(source)
     if with_evals := _either(with_evals, file.eval):
@@ -45,7 +45,7 @@ def publish(
     trial = TrialOptions.taken_from(given)
     if not with_evals and trial != TrialOptions(None, "", "", {}):
         raise click.UsageError("The options of `eval` need --eval.")
-    arguments, client = as_arguments(path, source, **given), session.client
+    arguments, client = as_arguments(origin, source, **given), session.client
     arguments |= {"dryRun": _either(dry_run, file.dry_run), "refuse": {}}
     arguments |= pulled.as_options(force=_either(force, file.force))
     if with_evals:

@@ -26,13 +26,16 @@ def revisions(session: Session, **which: Any) -> None:
             r["publishedAt"],
             r["publishedBy"],
             r["keyLabel"],
+            r["commit"][:12],
             r["note"],
         )
         for r in answer["revisions"]
     ]
     session.show(
         answer,
-        lambda: output.table(("REVISION", "MODE", "PUBLISHED", "BY KEY", "LABEL", "NOTE"), rows),
+        lambda: output.table(
+            ("REVISION", "MODE", "PUBLISHED", "BY KEY", "LABEL", "COMMIT", "NOTE"), rows
+        ),
     )
 
 

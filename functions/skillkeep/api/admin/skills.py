@@ -57,6 +57,9 @@ class RevisionShown(TypedDict):
     publishedBy: str
     keyLabel: str
     note: str
+    # Empty unless it was published from a git URL.
+    repository: str
+    commit: str
 
 
 class History(SkillState):
@@ -110,6 +113,8 @@ def list_revisions(caller: Caller, asked: OneSkill) -> History:
             "publishedBy": revision.published_by,
             "keyLabel": revision.publisher,
             "note": revision.note,
+            "repository": revision.repository,
+            "commit": revision.commit,
         }
         for revision in catalog.revisions(skill)[-10_000:]
     ]
