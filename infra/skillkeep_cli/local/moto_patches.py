@@ -1,15 +1,19 @@
-"""Changes to moto, whose cost otherwise grows with the whole table or bucket."""
+"""Changes to moto that alter no answer. Without them it is slow, and slower as it fills."""
 
 import copy
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
+from moto.core import responses, utils
+from moto.core.serialize import BaseJSONSerializer
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
 from moto.s3.models import S3Backend
 
 _transact: Any = DynamoDBBackend.transact_write_items
+_serialize_structure: Any = BaseJSONSerializer._serialize_type_structure
 _query: Any = Table.query
 _list_versions: Any = S3Backend.list_object_versions
 
@@ -52,9 +56,23 @@ def _list_versions_below_the_prefix(
     return _list_versions(view, bucket_name, prefix=prefix, **options)
 
 
+def _serialize_plain_values_directly(
+    serializer: Any, serialized: Any, value: Any, shape: Any, key: str
+) -> None:
+    """moto would look for each of DynamoDB's ten types, under several names, in every value."""
+    match value.to_json() if isinstance(value, DynamoType) else value:
+        case {"S": str()} | {"N": str()} as plain if shape.name == "AttributeValue":
+            serialized[key] = plain
+        case _:
+            _serialize_structure(serializer, serialized, value, shape, key)
+
+
 def apply() -> None:
     # moto copies the whole table once for each action, in case it has to roll back.
     setattr(Table, "__deepcopy__", lambda table, _memo: table)  # noqa: B010
     setattr(DynamoDBBackend, "transact_write_items", _transact_saving_only_what_it_touches)  # noqa: B010
     setattr(Table, "query", _query_one_partition)  # noqa: B010
     setattr(S3Backend, "list_object_versions", _list_versions_below_the_prefix)  # noqa: B010
+    setattr(BaseJSONSerializer, "_serialize_type_structure", _serialize_plain_values_directly)  # noqa: B010
+    # moto lists a class's methods anew for every request.
+    setattr(responses, "method_names_from_class", cache(utils.method_names_from_class))  # noqa: B010
