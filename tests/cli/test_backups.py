@@ -13,7 +13,7 @@ from botocore.stub import Stubber
 from click.testing import CliRunner
 
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket, connectors, removals, writes
+from skillkeep.store import accounts, bucket, connectors, logins, removals, writes
 from skillkeep.store.table import Record
 from skillkeep_cli import first_key, state
 from skillkeep_cli.client import Client
@@ -24,6 +24,7 @@ from support.files import prose, skill
 from support.model import Pause, says
 from support.rewinding import rewinding
 from support.serving import SKILLKEEP, serving, users_environment
+from support.signing_in import Host
 from support.stored import DUMP, SAMPLES, assert_answers_of_first_release, load_first_release
 
 OPERATOR = "whoever holds the credentials"
@@ -108,6 +109,22 @@ def test_a_restored_stack_has_all_that_the_first_had(api, model, move, tmp_path)
     written = [tmp_path / "backup", *(tmp_path / "backup").rglob("*")]
     assert {stat.S_IMODE(path.stat().st_mode) & 0o077 for path in written} == {0}
     assert not any(b"THE-TOKEN" in path.read_bytes() for path in written if path.is_file())
+
+
+def test_people_sign_in_again_after_a_restore(api, operate, tmp_path):
+    host = Host(api.stack)
+    tokens = host.connect(api.key)
+    key, org = next(accounts.list_keys("default")), accounts.get_org("default")
+    theirs = key.changed(id="default_0123456789ab", digest="", scopes=["read"])
+    provider = {"issuer": "https://id.example", "client_id": "a", "domains": ["a.example"]}
+    login = logins.Login(key_id=theirs.id, has_secret=True, **provider)
+    logins.switch_on(accounts.Author(key, org), org, login, theirs, "THE-SECRET")
+    operate("backup", "--to", tmp_path)
+    empty_the_store()
+    first_key.create(fresh := accounts.new_key_text("default"))
+    host.connect(fresh)  # The stack still counts as empty.
+    assert "from `skillkeep org login`: default." in operate("restore", tmp_path).stderr
+    assert (host.gets_in(tokens), host.gets_in(host.connect(api.key))) == (False, True)
 
 
 def test_the_first_releases_data_comes_through_whole(stack, move, monkeypatch):

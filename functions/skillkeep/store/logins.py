@@ -38,8 +38,11 @@ class _Entry(Record):
 
 
 def _every_login() -> list[Login]:
-    entries = (table.record_in(item, _Entry) for item in table.query("orgs"))
-    return [entry.login for entry in entries if entry.login]
+    return list(filter(None, map(login_in, table.query("orgs"))))
+
+
+def login_in(directory_item: table.Item) -> Login | None:
+    return table.record_in(directory_item, _Entry).login
 
 
 def are_any() -> bool:

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 from skillkeep.errors import ApiError
 from skillkeep.jobs.indexing import update_index
 from skillkeep.jobs.skill_indexing import update_skill_index
-from skillkeep.store import accounts, bucket, removals, table, writes
+from skillkeep.store import accounts, bucket, logins, removals, table, writes
 from skillkeep.store.accounts import ApiKey
 from skillkeep.store.connectors import Connectors
 from skillkeep.store.table import Item, Record
@@ -67,6 +67,11 @@ def connectors_with_tokens(backup: Backup) -> list[str]:
     ]
 
 
+def logins_with_secrets(backup: Backup) -> list[str]:
+    found = (logins.login_in(item) for item in backup.items if _kind_of(item) == "orgs")
+    return [login.org for login in found if login and login.has_secret]
+
+
 def _kind_of(item: Item) -> str:
     return table.key_of(item)[0].partition("#")[0]
 
@@ -90,10 +95,12 @@ def _begin(backup: Backup, found: dict[table.Key, Item]) -> None:
 
 def _is_of_an_empty_stack(item: Item) -> bool:
     """What `init` and `serve` make, the upkeep's notes, and what expires by itself."""
+    if "expires" in item:
+        return True
     if key := key_in(item):
         return accounts.org_of(key.id) == first_key.ORG and (key.has("operator") or key.revoked)
     first_org = accounts.org_row(first_key.ORG), accounts.directory_row(first_key.ORG)
-    return table.key_of(item) in first_org or _kind_of(item) == "stamp" or "expires" in item
+    return table.key_of(item) in first_org or _kind_of(item) == "stamp"
 
 
 def _write_objects(backup: Backup, progress: Progress) -> None:

@@ -124,6 +124,9 @@ def _is_kept(kind: str, library: str, item: Item) -> bool:
         key = table.key_of(item)
         is_of_a_removal = key[1].startswith((removals.SKILLS, removals.DOCUMENTS))
         return not is_of_a_removal and key not in (row(library) for row in made_anew)
+    if kind == "key":
+        # A connection is bound to its stack's URL, and would come back with tokens that are spent.
+        return accounts.parent_of(table.key_of(item)[1]) is None
     if kind == "run":
         return table.record_in(item, Run).outcome is not None
     return kind not in ("job", "revision", *derived.PARTITIONS)

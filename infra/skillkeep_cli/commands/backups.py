@@ -115,7 +115,7 @@ def _in_words(counts: dict[str, int]) -> str:
 
 
 def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
-    from skillkeep_cli.backups.restoring import connectors_with_tokens, key_in
+    from skillkeep_cli.backups.restoring import connectors_with_tokens, key_in, logins_with_secrets
 
     keys = filter(None, map(key_in, backup.items))
     notices = [
@@ -130,6 +130,11 @@ def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
         notices.append(
             "A backup holds no tokens. These connectors need theirs again, from "
             f"`skillkeep connector add`: {', '.join(needy)}."
+        )
+    if needy := logins_with_secrets(backup):
+        notices.append(
+            "A backup holds no secrets. These organisations need their provider's again, from "
+            f"`skillkeep org login`: {', '.join(needy)}."
         )
     if server.get("isKept") is False:
         notices.append("warning: This server has no --state, so it forgets all when it stops.")
