@@ -142,7 +142,12 @@ def test_so_does_one_whose_files_go_with_an_earlier_removal(api, aws, days_pass,
     api.admin("remove_skill", skill="book")
     api.publish(skill("book", "Second."))
     monkeypatch.setenv("SKILLKEEP_RETENTION_DAYS", "0")
-    at_first(aws, writing("skill#"), api.keep_up)
+
+    def purge_and_publish_another():
+        api.keep_up()
+        api.publish(skill("book", "Third."))
+
+    at_first(aws, writing("skill#"), purge_and_publish_another)
     api.publish(skill("book", files=BOOK))
     assert (api.read("book/notes.md"), b"First" in stored("open/")) == (BOOK["notes.md"], False)
 

@@ -95,19 +95,19 @@ class _Publisher:
         row = catalog.named_row(self.library, one.name)
         known = self._pointers.get(row, Skill)
         options = self.options.completed_by(one.settings)
-        is_written = False
+        written_after_purges: int | None = None
 
         def successor_of(old: Skill | None) -> Skill | None:
-            nonlocal is_written
+            nonlocal written_after_purges
             new = self._next(one, options, built, old)
             self._require_right_to_replace(new, options, old)
             if old and not old.removed and _content(old) == _content(new):
                 return None
             pulled.require_nothing_newer(old, options.pulled)
-            # If the pointer has changed since, a purge may have taken the files.
-            if not options.dry_run and (not is_written or old is not known):
+            # A purge that has begun since they were written may take the files.
+            if not options.dry_run and written_after_purges != new.purges:
                 self._write_files(one, built, SkillFolder(new, new.current, unseal=True))
-                is_written = True
+                written_after_purges = new.purges
             return new
 
         # The files first, and side by side with other skills'. Only the commits take turns.
@@ -175,6 +175,7 @@ class _Publisher:
             last_revision=number,
             allowance=kept if options.allowance is None else options.allowance,
             suspended=bool(live and live.suspended),
+            purges=old.purges if old else 0,
         )
 
     def _write_files(self, one: SkillSource, built: PreparedRevision, folder: SkillFolder) -> None:

@@ -1,9 +1,9 @@
 """Deletes the files of removed skills, and never one that a remaining revision has.
 
 Revisions with the same content share a folder, and a publisher writes its files before its
-pointer. So a purge lists the files' versions first, then changes the pointer, and only then reads
-which folders are in use. A publisher that committed before that change is seen. One that did not
-must decide again, and then writes its files anew, as versions that were never listed.
+pointer. So a purge lists the files' versions first, then counts itself in the pointer, and only
+then reads which folders are in use. A publisher that committed before that count is seen. One that
+did not must decide again, and then writes its files anew, as versions that were never listed.
 """
 
 import time

@@ -59,6 +59,8 @@ class Skill(Record):
     allowance: float = limits.ALLOWANCE
     suspended: bool = False
     removed: bool = False
+    # Raised before files of this name are deleted, so that a publisher notices.
+    purges: int = 0
 
     @property
     def path(self) -> str:

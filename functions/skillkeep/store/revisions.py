@@ -103,7 +103,7 @@ def order_purge(author: Author, skill: Skill) -> Skill:
 
 
 def begin_purge(owner: Org | None, removed: RemovedSkill) -> Skill | None:
-    """Changes the pointer in any case. None if the removal has been undone or dealt with."""
+    """Counts it in the pointer. None if the removal has been undone or dealt with."""
     overtaken = not_found("The removal has been undone or dealt with.")
     stands = writes.check(removed.row).replacing(removed, otherwise=overtaken)
 
@@ -111,7 +111,7 @@ def begin_purge(owner: Org | None, removed: RemovedSkill) -> Skill | None:
         if old is None:
             return None
         is_this_one = old.removed and old.last_revision == removed.last_revision
-        new = _purged(old) if is_this_one else old.changed()
+        new = (_purged(old) if is_this_one else old).changed(purges=old.purges + 1)
         return Change(new, [*removals.while_there(owner), stands])
 
     row = catalog.named_row(removed.library, removed.name)
