@@ -16,6 +16,7 @@ from support.api import Api, empty_the_store
 from support.aws_calls import AwsCalls
 from support.model import MODEL_ID, ScriptedModel
 from support.provider import Provider
+from support.shortcut import take_shortcut
 
 pytest_plugins = ["support.network"]
 
@@ -28,6 +29,7 @@ def _running():
     calls, model = AwsCalls(), ScriptedModel()
     os.environ["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = model.url
     stack = Stack(model=MODEL_ID)
+    take_shortcut(stack)
     yield stack, calls, model
     stack.close()
 

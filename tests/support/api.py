@@ -1,7 +1,6 @@
 import contextvars
 import os
 
-import boto3
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
 from moto.s3.models import s3_backends
@@ -10,6 +9,7 @@ from werkzeug.test import Client as WsgiClient
 
 from skillkeep.errors import STATUS
 from skillkeep.store import cache
+from skillkeep.store.aws import client
 from skillkeep_cli.client import Client, no_progress
 from skillkeep_cli.local import aws
 from support.files import zipped
@@ -29,17 +29,17 @@ def empty_the_store():
 
 
 def table_items():
-    pages = boto3.client("dynamodb").get_paginator("scan")
+    pages = client("dynamodb").get_paginator("scan")
     return list(pages.paginate(TableName=os.environ["SKILLKEEP_TABLE"]).search("Items"))
 
 
 def object_keys(prefix="", bucket="SKILLKEEP_BUCKET"):
-    found = boto3.client("s3").list_objects_v2(Bucket=os.environ[bucket], Prefix=prefix)
+    found = client("s3").list_objects_v2(Bucket=os.environ[bucket], Prefix=prefix)
     return [one["Key"] for one in found.get("Contents", [])]
 
 
 def every_version():
-    s3 = boto3.client("s3")
+    s3 = client("s3")
     pages = [
         s3.list_object_versions(Bucket=os.environ[name])
         for name in ("SKILLKEEP_BUCKET", "SKILLKEEP_STAGING_BUCKET")

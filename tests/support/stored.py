@@ -6,8 +6,7 @@ import os
 import time
 import zlib
 
-import boto3
-
+from skillkeep.store.aws import client
 from support.api import Api
 from support.files import ROOT
 
@@ -16,16 +15,22 @@ DUMP = json.loads((SAMPLES / "format-1.json").read_text())
 
 
 def load_first_release(stack):
-    dynamodb, s3 = boto3.client("dynamodb"), boto3.client("s3")
-    for item in DUMP["items"]:
+    return load(stack, DUMP)
+
+
+def load(stack, dump):
+    dynamodb, s3 = client("dynamodb"), client("s3")
+    for name, value in dump.get("parameters", {}).items():
+        client("ssm").put_parameter(Name=name, Value=value, Type="SecureString")
+    for item in dump["items"]:
         dynamodb.put_item(TableName=os.environ["SKILLKEEP_TABLE"], Item=item)
-    for key, packed in DUMP["objects"].items():
+    for key, packed in dump["objects"].items():
         s3.put_object(
             Bucket=os.environ["SKILLKEEP_BUCKET"],
             Key=key,
             Body=zlib.decompress(base64.b64decode(packed)),
         )
-    return Api(stack, DUMP["key"])
+    return Api(stack, dump["key"])
 
 
 def _contains(now, then):
@@ -38,9 +43,13 @@ def _contains(now, then):
 
 
 def assert_answers_of_first_release(api, monkeypatch):
-    monkeypatch.setattr(time, "time", lambda: DUMP["time"])
-    assert len(DUMP["answers"]) > 15
-    for route, arguments, then in DUMP["answers"]:
+    assert_answers(api, monkeypatch, DUMP)
+
+
+def assert_answers(api, monkeypatch, dump):
+    monkeypatch.setattr(time, "time", lambda: dump["time"])
+    assert len(dump["answers"]) > 15
+    for route, arguments, then in dump["answers"]:
         response = api.post(route, **arguments)
         text = response.text.replace(api.stack.url, "URL")
         now = json.loads(text) if response.is_json else text

@@ -5,12 +5,13 @@ import json
 import re
 import threading
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
-import boto3
 from moto.moto_server.werkzeug_app import create_backend_app
 from werkzeug import Request, Response
 
+from skillkeep.store.aws import client
 from skillkeep_cli.client import CommandError
 from skillkeep_cli.local import moto_patches, sandbox, template
 from skillkeep_cli.local.lambdas import Lambdas
@@ -19,6 +20,8 @@ from skillkeep_cli.local.mirror import Mirror
 REGION = "us-east-1"
 _THIS_MACHINE = re.compile(r"(127\.0\.0\.1|localhost|host\.docker\.internal)(:\d+)?")
 _INVOKE = re.compile(r"/2015-03-31/functions/([^/]+)/invocations")
+# On first use, since moto's Parameter Store takes a second to import.
+_moto_app = cache(create_backend_app)
 
 
 class AwsEndpoint:
@@ -26,9 +29,7 @@ class AwsEndpoint:
         moto_patches.apply()
         self._lambdas = lambdas
         # moto is not thread-safe, and loses writes without a lock.
-        self._services = {
-            name: (create_backend_app(name), threading.Lock()) for name in ("dynamodb", "s3", "ssm")
-        }
+        self._locks = {name: threading.Lock() for name in ("dynamodb", "s3", "ssm")}
         self.mirror: Mirror | None = None
 
     def __call__(self, environ: dict[str, Any], start_response: Any) -> Any:
@@ -45,7 +46,6 @@ class AwsEndpoint:
             return self._invoke(invocation[1], request, json.loads(body))
         target, _, operation = request.headers.get("X-Amz-Target", "").partition(".")
         service = {"": "s3", "AmazonSSM": "ssm"}.get(target, "dynamodb")
-        app, lock = self._services[service]
         # Whatever name and region a container uses, there is one store.
         signature = re.sub(
             r"(/\d{8}/)[\w-]+/", rf"\g<1>{REGION}/", request.headers.get("Authorization", "")
@@ -53,8 +53,8 @@ class AwsEndpoint:
         environ = request.environ | {"wsgi.input": io.BytesIO(body), "HTTP_HOST": "localhost"}
         if signature:
             environ["HTTP_AUTHORIZATION"] = signature
-        with lock:
-            response = Response.from_app(app, environ, buffered=True)
+        with self._locks[service]:
+            response = Response.from_app(_moto_app(service), environ, buffered=True)
             if self.mirror and response.status_code < 300:
                 with suppress(CommandError):
                     self.mirror.save(service, operation, body)
@@ -86,11 +86,11 @@ def _invoke_sandbox(function: sandbox.Sandbox, request: Request, payload: bytes)
 def create_resources() -> None:
     """moto cannot deploy a SAM template, so the table and buckets are made from its properties."""
     table = template.properties("Table")
-    boto3.client("dynamodb").create_table(
+    client("dynamodb").create_table(
         TableName=template.local_name("Table"),
         **{name: table[name] for name in ("BillingMode", "AttributeDefinitions", "KeySchema")},
     )
-    s3 = boto3.client("s3")
+    s3 = client("s3")
     for resource in ("Bucket", "StagingBucket"):
         name = template.local_name(resource)
         s3.create_bucket(Bucket=name)

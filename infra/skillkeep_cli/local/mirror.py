@@ -11,7 +11,6 @@ from moto.dynamodb.models import dynamodb_backends
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.dynamo_type import Item as MotoItem
 from moto.s3.models import FakeDeleteMarker, FakeKey, s3_backends
-from moto.ssm.models import ssm_backends
 
 from skillkeep.store.table import Item, Key, key_of
 from skillkeep_cli.local import template
@@ -32,11 +31,17 @@ class Mirror:
         s3: Any = s3_backends[DEFAULT_ACCOUNT_ID]["aws"]
         self._s3 = s3
         self._bucket = self._s3.get_bucket(template.local_name("Bucket"))
-        self._ssm: Any = ssm_backends[DEFAULT_ACCOUNT_ID][region]
+        self._region = region
         self._touched: dict[str, None] = {}
         self._load()
         self._s3.put_object = self._noting_keys(self._s3.put_object)
         self._s3.delete_object = self._noting_keys(self._s3.delete_object)
+
+    @property
+    def _ssm(self) -> Any:
+        from moto.ssm.models import ssm_backends  # Slow to import, and seldom needed.
+
+        return ssm_backends[DEFAULT_ACCOUNT_ID][self._region]
 
     def _load(self) -> None:
         for item in self.file.items():

@@ -7,6 +7,7 @@ from typing import Any
 
 from moto.core import responses, utils
 from moto.core.serialize import BaseJSONSerializer
+from moto.dynamodb.comparisons import ConditionExpressionParser
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
@@ -16,6 +17,13 @@ _transact: Any = DynamoDBBackend.transact_write_items
 _serialize_structure: Any = BaseJSONSerializer._serialize_type_structure
 _query: Any = Table.query
 _list_versions: Any = S3Backend.list_object_versions
+_lex: Any = ConditionExpressionParser._lex_one_node
+
+
+@cache
+def _first_token(condition: str) -> Any:
+    """moto would compile six patterns for each token. We have only a few conditions."""
+    return _lex(ConditionExpressionParser, condition)
 
 
 def _transact_saving_only_what_it_touches(backend: Any, transact_items: list[Any]) -> None:
@@ -74,5 +82,6 @@ def apply() -> None:
     setattr(Table, "query", _query_one_partition)  # noqa: B010
     setattr(S3Backend, "list_object_versions", _list_versions_below_the_prefix)  # noqa: B010
     setattr(BaseJSONSerializer, "_serialize_type_structure", _serialize_plain_values_directly)  # noqa: B010
+    setattr(ConditionExpressionParser, "_lex_one_node", staticmethod(_first_token))  # noqa: B010
     # moto lists a class's methods anew for every request.
     setattr(responses, "method_names_from_class", cache(utils.method_names_from_class))  # noqa: B010

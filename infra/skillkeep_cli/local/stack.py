@@ -42,11 +42,11 @@ class Stack:
         log.write_to(sys.stderr)
         self.lambdas = Lambdas()
         self.gateway = Gateway(self.lambdas)
-        self._endpoint = aws.AwsEndpoint(self.lambdas)
+        self.endpoint = aws.AwsEndpoint(self.lambdas)
         # A caller who comes early waits, and is not told that its key is unknown.
         self._is_loaded = threading.Event()
         front = serve_on_loopback(self._once_loaded, port)
-        self._servers = [front, serve_on_loopback(accepting_uploads(self._endpoint, url_of(front)))]
+        self._servers = [front, serve_on_loopback(accepting_uploads(self.endpoint, url_of(front)))]
         self.url, self.aws_endpoint = map(url_of, self._servers)
 
         declared = {k: v for f in self.lambdas.functions.values() for k, v in f.environment.items()}
@@ -66,7 +66,7 @@ class Stack:
 
     def keep_in(self, state: StateFile | None) -> None:
         """Fills the empty store from the file, which then follows every change."""
-        self._endpoint.mirror = Mirror(state, aws.REGION) if state else None
+        self.endpoint.mirror = Mirror(state, aws.REGION) if state else None
 
     def _once_loaded(self, environ: dict[str, Any], start_response: Any) -> Any:
         self._is_loaded.wait()
