@@ -7,12 +7,13 @@ from bs4 import BeautifulSoup
 
 from skillkeep import limits
 from skillkeep.api.console.server import ACTIONS
+from skillkeep.api.console.server import handler as console
 from skillkeep.api.console.visit import PAGE_SIZE
 from skillkeep.api.oauth.server import handler as sign_in
 from skillkeep_cli.local.gateway import rest_event
 from support.api import table_items
 from support.files import skill
-from support.model import says
+from support.model import get, says, tool_results, uses
 from support.signing_in import Visitor
 
 SECRET = "walrus"
@@ -152,6 +153,26 @@ def test_on_aws_the_session_cookie_is_out_of_reach(api):
     name, *flags = sign_in(event, None)["headers"]["Set-Cookie"].split("; ")
     assert name.startswith("__Host-")
     assert {"HttpOnly", "Secure", "SameSite=Lax", "Path=/"} <= set(flags)
+
+
+def test_a_session_is_found_among_cookies_that_come_in_separate_lines(api, visitor):
+    host = api.stack.url.removeprefix("http://")
+    event = rest_event("GET", "/console/{proxy+}", "/console/skills", {"cookie": "a=b"}, "", host)
+    event["multiValueHeaders"] = {"cookie": [visitor.cookie, "a=b"]}
+    assert console(event, None)["statusCode"] == 200
+
+
+def turn_of(visitor, **asked):
+    run = visitor.do("start_run", skill="coach", request="Hi", **asked)["result"]["runId"]
+    return BeautifulSoup(visitor.do("show_turn", runId=run, wait=20)["html"], "html.parser")
+
+
+def test_a_run_that_starts_here_is_given_links_to_the_servers_root(api, model, visitor):
+    api.publish(skill("coach", server=True))
+    api.put("/data/a.bin", b"\0")
+    model.script(uses(get("/data/a.bin")), says("Done."))
+    turn_of(visitor)
+    assert f"{api.stack.url}/objects/" in tool_results(model.requests[-1])[0]
 
 
 @pytest.mark.parametrize("wanted", ["https://other.example", "//other.example", "/console\r\nA: b"])

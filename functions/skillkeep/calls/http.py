@@ -65,7 +65,15 @@ class Request:
     def _prefix(self, full_path: str) -> str:
         """The stage, or a custom domain's base path: what precedes the route."""
         route_segments = self._event.get("resource", "").count("/")
+        # A route's `{proxy+}` stands for any number of segments.
+        route_segments += self.path_parameters.get("proxy", "").rstrip("/").count("/")
         return full_path.rstrip("/").rsplit("/", route_segments)[0] if route_segments else ""
+
+    def header_lines(self, name: str) -> list[str]:
+        """Of a header that comes several times, `headers` has only the last."""
+        repeated = self._event.get("multiValueHeaders") or {}
+        lines = [line for key in repeated if key.lower() == name for line in repeated[key]]
+        return lines or [self.headers.get(name, "")]
 
     def body(self) -> bytes:
         data = (self._event.get("body") or "").encode(errors="surrogatepass")

@@ -22,8 +22,8 @@ def rest_event(
     method: str, route: str, path: str, headers: dict[str, str], body: str, host: str
 ) -> dict[str, Any]:
     """Payload format 1.0."""
-    names, values = route.split("/"), path.split("/")
-    parameters = {n.strip("{}"): v for n, v in zip(names, values, strict=False) if n[:1] == "{"}
+    names, values = route.split("/"), path.split("/", route.count("/") if "+}" in route else -1)
+    parameters = {n.strip("{+}"): v for n, v in zip(names, values, strict=False) if n[:1] == "{"}
     return {
         "resource": route,
         "path": path,

@@ -29,8 +29,10 @@ def cookie(request: Request, name: str, value: str, seconds: int) -> str:
 
 
 def read_cookie(request: Request, name: str) -> str:
+    # Over HTTP/2, a browser sends each cookie in a line of its own.
+    cookies = ";".join(request.header_lines("cookie"))
     # Python's own parser drops every cookie if another program's has an odd value.
-    pairs = (part.strip().partition("=") for part in request.headers.get("cookie", "").split(";"))
+    pairs = (part.strip().partition("=") for part in cookies.split(";"))
     return next((value for key, _, value in pairs if key == _cookie_name(request, name)), "")
 
 
