@@ -247,6 +247,23 @@ def test_a_run_shows_its_progress_and_can_be_stopped_after_a_reload(api, model, 
     shows(console, "You stopped this run.")
 
 
+def test_what_is_prepared_during_a_run_is_kept_for_its_author_alone(api, model, console):
+    api.publish(skill("coach", server=True))
+    model.script([Pause(60), *says("Which goal?")])
+    console.goto("/console/run?skill=coach")
+    console.get_by_label("Your request").fill("Help.")
+    press(console, "Send")
+    expect(console.get_by_role("progressbar", name="The run is going")).to_be_visible()
+    console.get_by_label("Attach files").set_input_files(file("next.txt", b"Next"))
+    console.get_by_label("Your request").fill("In confidence")
+    model.release()
+    expect(console.locator("#ask:not([data-busy])")).to_be_visible()
+    assert console.get_by_label("Attach files").input_value().endswith("next.txt")
+    console.goto(api.stack.gateway.entrance(api.new_key("run").key))
+    console.goto("/console/run?skill=coach")
+    assert console.get_by_label("Your request").input_value() == ""
+
+
 def test_a_run_that_fails_gives_the_request_back(api, model, console):
     api.publish(skill("coach", server=True))
     model.script(Refusal("AccessDeniedException", 403))
@@ -370,6 +387,10 @@ def test_an_operator_takes_on_limits_and_suspends_an_organisation(api, console, 
     console.get_by_label("coach").check()
     press(console, "Save limits")
     shows(console, "The limits are saved.")
+    console.get_by_label("Others").fill("sales")
+    press(console, "Save shared skills")
+    shows(console, "Others: should be /shared")
+    console.get_by_label("Others").clear()
     press(console, "Save shared skills")
     shows(console, "The shared skills are saved.")
     look("organisation")

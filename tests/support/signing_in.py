@@ -3,9 +3,12 @@
 import secrets
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
+import httpx2
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
+from bs4 import BeautifulSoup
 
 from support.api import Api
+from support.files import zipped
 from support.mcp_client import rpc
 
 RETURN = "https://host.example/back"
@@ -91,6 +94,24 @@ class Visitor:
 
     def do(self, action, headers=None, **arguments):
         return self.request("POST", f"/console/do/{action}", headers, json=arguments).json
+
+    def shown(self, action, **arguments):
+        return BeautifulSoup(self.do(action, **arguments)["html"], "html.parser")
+
+    def turn(self, skill):
+        started = self.do(
+            "start_run", {"Idempotency-Key": secrets.token_hex()}, skill=skill, request="Hi"
+        )
+        return self.shown("show_turn", runId=started["result"]["runId"], wait=20)
+
+    def publish(self, files, **options):
+        """The text of the report."""
+        archive = zipped(files).getvalue()
+        job = self.do("start_publish", size=len(archive), **options)["result"]
+        httpx2.put(job["uploadUrl"], content=archive, trust_env=False, verify=False)
+        self.do("commit_job", jobId=job["jobId"])
+        self.nobody.settle()
+        return self.shown("show_report", jobId=job["jobId"]).text
 
     @property
     def is_signed_in(self):

@@ -24,11 +24,6 @@ def soup(response):
     return BeautifulSoup(response.text, "html.parser")
 
 
-@pytest.fixture
-def visitor(api):
-    return Visitor(api.stack, api.key)
-
-
 @pytest.mark.parametrize(
     ("scope", "sections"),
     [
@@ -162,16 +157,11 @@ def test_a_session_is_found_among_cookies_that_come_in_separate_lines(api, visit
     assert console(event, None)["statusCode"] == 200
 
 
-def turn_of(visitor, **asked):
-    run = visitor.do("start_run", skill="coach", request="Hi", **asked)["result"]["runId"]
-    return BeautifulSoup(visitor.do("show_turn", runId=run, wait=20)["html"], "html.parser")
-
-
 def test_a_run_that_starts_here_is_given_links_to_the_servers_root(api, model, visitor):
     api.publish(skill("coach", server=True))
     api.put("/data/a.bin", b"\0")
     model.script(uses(get("/data/a.bin")), says("Done."))
-    turn_of(visitor)
+    visitor.turn("coach")
     assert f"{api.stack.url}/objects/" in tool_results(model.requests[-1])[0]
 
 
@@ -248,3 +238,30 @@ def test_long_lists_are_paged(api, visitor):
 )
 def test_a_mangled_address_gets_a_refusal(api, visitor, path):
     assert visitor.request("GET", f"/console/{path}").status_code in (400, 404)
+
+
+def test_an_answers_link_to_a_delivered_file_downloads_it(api, model, visitor):
+    api.publish(skill("coach", server=True))
+    delivery = ("deliver_file", {"path": "out/Q3 plan.md", "text": "Plan"})
+    model.script(
+        uses(delivery), says("[Plan](./out/Q3%20plan.md), from [this](/data/Q3%20plan.md).")
+    )
+    turn = visitor.turn("coach")
+    assert [link["href"] for link in turn.select(".prose a")] == [
+        turn.select_one("a.file")["href"],
+        "/console/file?id=/data/Q3%20plan.md",
+    ]
+
+
+def test_an_upload_says_whether_other_organisations_get_it(visitor):
+    shared = visitor.publish(skill("coach", "One."), shared=True, mode="server")
+    own = visitor.publish(skill("coach", "Two.") | skill("other"), mode="server")
+    warning = "A shared skill has this name too"
+    assert ("private, shared, revision 1" in shared, warning in shared) == (True, False)
+    assert (", shared" in own, own.count(warning)) == (False, 1)
+
+
+def test_the_form_for_a_clients_key_does_not_offer_the_whole_server(api, visitor):
+    api.admin("create_org", org="acme")
+    forms = [soup(visitor.get("access", org=org)) for org in ("", "acme")]
+    assert [len(form.select("[value=operator]")) for form in forms] == [1, 0]

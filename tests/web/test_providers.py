@@ -238,3 +238,10 @@ def test_no_secret_is_left_by_an_erasure_just_before_it_is_written(api, aws, pro
     )
     api.admin("set_login", **provider.login_for(api.stack, "acme"))
     assert stored_tokens() == []
+
+
+def test_an_operator_who_is_revoked_meanwhile_sets_no_login(api, aws, provider):
+    operator = api.new_key("operator", "run")
+    at_first(aws, writing("orgs"), lambda: api.admin("revoke_key", keyId=operator.key_id))
+    assert operator.code("/admin/set_login", **provider.login_for(api.stack)) == "unauthorized"
+    assert (stored_tokens(), "acme.example" in str(table_items())) == ([], False)

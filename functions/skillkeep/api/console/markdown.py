@@ -1,5 +1,6 @@
 """Other people's Markdown as HTML: no raw HTML, no images, and no link that runs anything."""
 
+from collections.abc import Callable
 from urllib.parse import unquote, urlsplit
 
 from markdown_it import MarkdownIt
@@ -9,15 +10,34 @@ from markupsafe import Markup
 from skillkeep.api.web.pages import link
 from skillkeep.text import paths
 
-# By whether a line break is one. In a file it only wraps a paragraph, but in an answer it is meant.
-_PARSERS = {
-    keeps: MarkdownIt("js-default", {"html": False, "breaks": keeps}) for keeps in (False, True)
-}
+_FOR_FILES = MarkdownIt("js-default", {"html": False})
+# In a file a line break only wraps a paragraph, but in an answer it is meant.
+_FOR_ANSWERS = MarkdownIt("js-default", {"html": False, "breaks": True})
+# From a path that a link names to the page that shows it.
+_Resolver = Callable[[str], str]
 
 
-def rendered(text: str, folder: str = "/data", *, keep_line_breaks: bool = False) -> Markup:
+def rendered(text: str, folder: str) -> Markup:
     """Relative links lead to the files of `folder`."""
-    parser = _PARSERS[keep_line_breaks]
+    return _html(_FOR_FILES, text, lambda path: _page_of(path, folder))
+
+
+def rendered_answer(text: str, downloads: dict[str, str]) -> Markup:
+    """Links lead to the files that came with the answer, or else to documents."""
+
+    def resolve(path: str) -> str:
+        download = None if path.startswith("/data/") else downloads.get(paths.name_of(path))
+        return download or _page_of(path, "/data")
+
+    return _html(_FOR_ANSWERS, text, resolve)
+
+
+def _page_of(path: str, folder: str) -> str:
+    whole = paths.normalise(path if path.startswith("/") else f"{folder}/{path}")
+    return link("/console/file", id=whole)
+
+
+def _html(parser: MarkdownIt, text: str, resolve: _Resolver) -> Markup:
     blocks = parser.parse(text)
     for block in blocks:
         if block.type in ("heading_open", "heading_close"):
@@ -27,20 +47,20 @@ def rendered(text: str, folder: str = "/data", *, keep_line_breaks: bool = False
             block.attrs["class"] = str(alignment).removeprefix("text-align:")
         if block.type == "table_open":
             block.attrs["tabindex"] = "0"  # So that a keyboard can scroll a wide one.
-        block.children = block.children and [_harmless(one, folder) for one in block.children]
+        block.children = block.children and [_harmless(one, resolve) for one in block.children]
     return Markup(parser.renderer.render(blocks, parser.options, {}))
 
 
-def _harmless(token: Token, folder: str) -> Token:
+def _harmless(token: Token, resolve: _Resolver) -> Token:
     if token.type == "image":
         # Fetching it would tell its host who reads this, and whatever its URL was made to carry.
         return Token("text", "", 0, content=f"[Image: {token.content or 'not shown'}]")
     if token.type == "link_open":
-        token.attrs = _link_attributes(str(token.attrs["href"]), folder)
+        token.attrs = _link_attributes(str(token.attrs["href"]), resolve)
     return token
 
 
-def _link_attributes(href: str, folder: str) -> dict[str, str | int | float]:
+def _link_attributes(href: str, resolve: _Resolver) -> dict[str, str | int | float]:
     try:
         target = urlsplit(href)
     except ValueError:
@@ -49,6 +69,4 @@ def _link_attributes(href: str, folder: str) -> dict[str, str | int | float]:
         return {"href": href, "title": href, "rel": "noopener noreferrer", "target": "_blank"}
     if target.scheme or target.netloc or not target.path:
         return {}
-    path = unquote(target.path)
-    whole = paths.normalise(path if path.startswith("/") else f"{folder}/{path}")
-    return {"href": link("/console/file", id=whole)}
+    return {"href": resolve(unquote(target.path))}

@@ -4,9 +4,10 @@ from typing import Any
 
 from skillkeep import limits, settings
 from skillkeep.api.console import skills
-from skillkeep.api.console.markdown import rendered
+from skillkeep.api.console.markdown import rendered_answer
 from skillkeep.api.console.visit import Screen, Visit
 from skillkeep.api.web import browser, pages
+from skillkeep.api.web.wording import in_plain_words
 from skillkeep.calls.caller import Caller
 from skillkeep.calls.http import Response
 from skillkeep.calls.tool import Action
@@ -26,13 +27,18 @@ def _show_turn(caller: Caller, asked: get_run.GetRun) -> dict[str, Any]:
     try:
         answer: dict[str, Any] = dict(answers.answer_with(run, output, with_trace=True))
     except ApiError as error:
-        answer, problem = error.details, _what_happened(error)
+        answer, problem = error.details, in_plain_words(error)
     ended_as = run.outcome and run.outcome.code
+    downloads = {
+        file.name: pages.link("/console/delivery", run=run.id, name=file.name)
+        for file in output.files
+    }
     return {
         **answer,
+        "downloads": downloads,
         "status": answers.status_of(run.outcome) if run.outcome else "running",
         "request": run.conversation.read()[-1],
-        "html": ended_as and rendered(_text_of(answer), keep_line_breaks=True),
+        "html": ended_as and rendered_answer(_text_of(answer), downloads),
         "problem": problem,
         "can_be_continued": ended_as in ("completed", *outcomes.PARTIAL),
     }
@@ -42,15 +48,6 @@ def _text_of(answer: dict[str, Any]) -> str:
     """The page names the skill and the model in its own way."""
     result: str = answer.get("result", "")
     return result.rpartition("\n\n[skill: ")[0] or str(answer.get("partialOutput", ""))
-
-
-def _what_happened(error: ApiError) -> str:
-    if error.code == "cancelled":
-        return "You stopped this run."
-    if error.code == "truncated":
-        return "The run reached a limit before it finished, so this answer is not complete."
-    # The advice about an Idempotency-Key is for a program.
-    return pages.in_plain_words(error).partition(" To run it again")[0]
 
 
 def _start_run(caller: Caller, asked: run_skill.RunSkill) -> dict[str, str]:

@@ -5,6 +5,7 @@ from typing import Any
 from skillkeep.api.console import access, files, organisations, reports, runs, skills, usage
 from skillkeep.api.console.visit import API, Screen, Visit
 from skillkeep.api.web import assets, browser, pages
+from skillkeep.api.web.wording import in_plain_words
 from skillkeep.calls import http
 from skillkeep.calls.caller import authenticate
 from skillkeep.calls.http import Request, Response, json_response
@@ -86,7 +87,7 @@ def _respond(request: Request) -> Response:
         return json_response(_do(request))
     except Exception as error:
         known = http.as_api_error(error, request.call)
-        body = {**http.error_body(known, request.call), "message": pages.in_plain_words(known)}
+        body = {**http.error_body(known, request.call), "message": in_plain_words(known)}
         return json_response(body, known.status)
 
 

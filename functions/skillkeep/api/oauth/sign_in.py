@@ -10,6 +10,7 @@ from skillkeep import limits
 from skillkeep.api.oauth import provider
 from skillkeep.api.oauth.grants import Server
 from skillkeep.api.web import browser, pages
+from skillkeep.api.web.wording import in_plain_words
 from skillkeep.calls import log
 from skillkeep.calls.caller import authenticate
 from skillkeep.calls.http import Request, Response, as_api_error
@@ -80,7 +81,7 @@ def _page(
         # A browser applies `form-action` to the redirects that follow, too.
         policy={"form-action": ""},
         action=action,
-        problem=problem and pages.in_plain_words(problem),
+        problem=problem and in_plain_words(problem),
         address=address,
         has_providers=logins.are_any(),
         **purpose.facts,

@@ -8,9 +8,9 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skillkeep.api.web import assets
+from skillkeep.api.web.wording import for_a_page, in_plain_words
 from skillkeep.calls.caller import Call
 from skillkeep.calls.http import Response, as_api_error
-from skillkeep.errors import ApiError
 
 _POLICY = {
     "default-src": "'none'",
@@ -22,24 +22,6 @@ _POLICY = {
     "base-uri": "'none'",
     "frame-ancestors": "'none'",
 }
-_MISSING = "This is not here. It may have been removed, or your sign-in may not cover it."
-_NO_MODEL = "The model is not available, so skills cannot run. Tell whoever operates this server."
-# The API's own messages for these tell a program which tool to call next.
-_PLAIN_WORDS = {
-    "unauthorized": "Your session has ended. Sign in again.",
-    "unknown_skill": _MISSING,
-    "skill_sealed": "This is a private skill. It can be run, and its files are never shown.",
-    "skill_exposed": "This skill does not run on the server. Agents read it and follow it.",
-    "llm_unavailable": _NO_MODEL,
-    "registry_unavailable": "The server did not answer in time. Try again in a few seconds.",
-    "internal_error": "Something went wrong on the server. Try again, or tell whoever operates it.",
-}
-
-
-def in_plain_words(error: ApiError) -> str:
-    if error.message.startswith("object not found"):
-        return _MISSING
-    return _PLAIN_WORDS.get(error.code, error.message)
 
 
 def link(path: str, /, **query: object) -> str:
@@ -67,7 +49,7 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(link=link, asset=assets.url)
-_templates.filters.update(number=_number, count=_count, moment=_moment)
+_templates.filters.update(number=_number, count=_count, moment=_moment, for_a_page=for_a_page)
 
 
 def render(template: str, /, **facts: Any) -> str:

@@ -36,9 +36,17 @@ export function showProgress(form, words, done = 0, total = 0) {
   else bar.removeAttribute("value");
 }
 
+/** The server names a field as a program would, as in `"paths.0": `. */
+function withLabels(form, message) {
+  return message.replace(/(?<=^|\. )"(\w+)(?:\.\w+)*": /g, (_, name) => {
+    const field = form.querySelector(`[name="${name}"]:not([type=hidden], [type=checkbox], [type=radio])`);
+    return field ? `${field.labels[0].firstChild.textContent.trim()}: ` : "";
+  });
+}
+
 export function showError(form, error) {
   const line = Object.assign(document.createElement("p"), { className: "notice error", role: "alert" });
-  line.textContent = error instanceof Refusal ? error.message : "That did not work. Try again.";
+  line.textContent = error instanceof Refusal ? withLabels(form, error.message) : "That did not work. Try again.";
   outcomeOf(form).replaceChildren(line);
   if (!(error instanceof Refusal)) reportError(error);
 }

@@ -8,8 +8,8 @@ const turns = document.getElementById("turns");
 const stop = document.getElementById("stop");
 const text = form.elements.request;
 const attachments = form.querySelector("[type=file]");
-// What is typed outlasts a reload, and a trip to the sign-in page.
-const draft = `draft ${document.body.dataset.org} ${form.dataset.skill}`;
+// What is typed outlasts a reload, and a trip to the sign-in page. Nobody else who signs in gets it.
+const draft = `draft ${form.dataset.person} ${form.dataset.skill}`;
 // If an answer is lost on its way, sending the same request again starts no second run.
 let attempt = crypto.randomUUID();
 let goingRun;
@@ -74,11 +74,14 @@ function type(words) {
 async function send() {
   const request = text.value;
   if (!request.trim()) throw new Refusal("Say what you need.");
+  const sent = attachments.files[0];
   const runId = await start(request);
   if (text.value === request) type("");
   const turn = await follow(runId);
-  if ("continues" in turn.dataset) attachments.value = "";
-  else if (!text.value) type(request);
+  const isAnswered = "continues" in turn.dataset;
+  // Files that were chosen meanwhile are for the next turn.
+  if (isAnswered && attachments.files[0] === sent) attachments.value = "";
+  if (!isAnswered && !text.value) type(request);
   if (document.activeElement !== text || !text.value) turn.focus();
 }
 
