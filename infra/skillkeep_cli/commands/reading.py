@@ -1,13 +1,14 @@
 import shutil
 import sys
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 import click
 
 from skillkeep import limits
 from skillkeep_cli import output
-from skillkeep_cli.client import Client, CommandError
+from skillkeep_cli.client import Client, CommandError, pages
 from skillkeep_cli.command import Session, with_session
 
 
@@ -18,11 +19,8 @@ from skillkeep_cli.command import Session, with_session
 def list_skills(session: Session, query: tuple[str, ...], mode: str | None) -> None:
     """List every skill, or the best 20 for a query."""
     asked = {"query": " ".join(query), "mode": mode, "limit": 20 if query else 200}
-    page = session.client.tool("list_skills", **asked)
-    skills = page["skills"]
-    while not query and "nextCursor" in page:
-        page = session.client.tool("list_skills", **asked, cursor=page["nextCursor"])
-        skills += page["skills"]
+    found = pages(session.client.tool, "list_skills", **asked)
+    skills = [skill for page in islice(found, 1 if query else None) for skill in page["skills"]]
 
     def for_people() -> None:
         longest_name = max((len(skill["name"]) for skill in skills), default=0)
