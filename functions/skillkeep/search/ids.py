@@ -12,7 +12,8 @@ LETTER = rf"[^\x00-/:-`{{-\x7f{unspaced.CHARACTERS}]"
 SEPARATOR = "[-_./:]"
 _SEPARATOR = re.compile(SEPARATOR)
 _DIGIT = re.compile("[0-9]")
-_SEPARATED = re.compile(rf"(?<!{LETTER}){LETTER}++(?:{SEPARATOR}{LETTER}++)+")
+# Each LETTER takes milliseconds to compile, so patterns with it are left to their first use.
+_SEPARATED = rf"(?<!{LETTER}){LETTER}++(?:{SEPARATOR}{LETTER}++)+"
 _LETTERS_THEN_DIGITS = re.compile(r"(?<![a-z0-9])([a-z]{2,}+)([0-9]++)(?![a-z])")
 _LETTERS_OR_DIGITS = re.compile(r"[0-9]+|[^-_./:0-9]+")
 _DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
@@ -56,7 +57,7 @@ def other_forms(text: str) -> list[str]:
     """What the index holds of the text's ids, besides their pieces."""
     if not has_digit(text):
         return []
-    separated = dict.fromkeys(_SEPARATED.findall(text))
+    separated = dict.fromkeys(re.findall(_SEPARATED, text) if has_separator(text) else ())
     # An id may be one step of a path, or have a file's extension.
     steps = (step for word in separated for step in re.split("[./:]", word))
     candidates = dict.fromkeys([*separated, *filter(has_separator, steps)])

@@ -14,8 +14,8 @@ MAX_WORDS = 64
 _MOST_IDS_IN_ANY_SPELLING = 6
 _MOST_PAIRS_OF_SMALL_NUMBERS = 3
 
-_WORD = re.compile(f"{ids.LETTER}+")
-_PIECE = re.compile(f"{unspaced.RUN.pattern}|{_WORD.pattern}(?:{ids.SEPARATOR}{_WORD.pattern})*")
+_WORD = f"{ids.LETTER}+"
+_PIECE = f"{unspaced.RUN.pattern}|{_WORD}(?:{ids.SEPARATOR}{_WORD})*"
 _TWO_SMALL_NUMBERS = re.compile("[0-9]{1,2} [0-9]{1,2}")
 
 _STOP_WORDS = """
@@ -38,7 +38,7 @@ def indexed(text: str) -> str:
     folded = fold(text)
     others = ids.other_forms(folded)
     if UMLAUT.search(folded):
-        others += map(spelled_out, filter(UMLAUT.search, _WORD.findall(folded)))
+        others += map(spelled_out, filter(UMLAUT.search, re.findall(_WORD, folded)))
     if not folded.isascii():
         folded = unspaced.RUN.sub(lambda run: f" {unspaced.indexed(run[0])} ", folded)
     return bare(" ".join([folded, *others]))
@@ -46,11 +46,11 @@ def indexed(text: str) -> str:
 
 def _every_word(query: str) -> list[str]:
     found: list[str] = []
-    for piece in _PIECE.findall(fold(query)):
+    for piece in re.findall(_PIECE, fold(query)):
         if unspaced.RUN.match(piece):
             found += unspaced.words_in(piece)
         else:
-            found += [piece] if ids.has_digit(piece) else _WORD.findall(piece)
+            found += [piece] if ids.has_digit(piece) else re.findall(_WORD, piece)
     return found
 
 
