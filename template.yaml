@@ -671,6 +671,7 @@ Resources:
       Events:
         Root: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/"}}
         Elsewhere: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/{proxy+}"}}
+        PublicRoot: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/", PayloadFormatVersion: "1.0"}}
         Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: any, Path: "/{proxy+}", PayloadFormatVersion: "1.0"}}
         ToolsListSkills: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/tools/list_skills"}}
         ToolsGetSkill: {Type: Api, Properties: {RestApiId: !Ref Api, Method: any, Path: "/tools/get_skill"}}

@@ -221,6 +221,7 @@ def test_a_conversation_has_files_sources_and_a_trace(api, model, console, look)
     expect(console.get_by_role("cell", name="60%")).to_be_visible()
     assert "By when" in str(model.requests[-1]["messages"])
     console.reload()
+    shows(console, "Attached: notes.txt")
     look("run")
     with console.expect_download() as download:
         console.locator("a.file").click()

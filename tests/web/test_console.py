@@ -265,3 +265,8 @@ def test_the_form_for_a_clients_key_does_not_offer_the_whole_server(api, visitor
     api.admin("create_org", org="acme")
     forms = [soup(visitor.get("access", org=org)) for org in ("", "acme")]
     assert [len(form.select("[value=operator]")) for form in forms] == [1, 0]
+
+
+def test_only_a_browser_is_led_from_the_root_to_the_console(api):
+    answers = [api.request("GET", "/", {"Accept": kind}) for kind in ("text/html,*/*", "*/*")]
+    assert [(one.status_code, one.location) for one in answers] == [(303, "/console"), (404, None)]

@@ -26,6 +26,9 @@ from skillkeep.store.runs import Output, Run
 from skillkeep.store.table import Rows
 from skillkeep.text import tokens
 
+# Waiting callers read the record again and again, so it stays small.
+_NAMES_KEPT = 20
+
 
 def runnable_skill(caller: Caller, id_: str) -> Skill:
     """The worker asks this again, so that it need not trust the record."""
@@ -80,6 +83,7 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         conversation=store(conversation),
         earlier=store(earlier.model_dump(include={"sources", "references"})) if earlier else None,
         work=[*(previous.work if previous else []), *attached],
+        attached=list(files)[:_NAMES_KEPT],
         keep_days=caller.org.keep_days,
         max_tokens=caller.org.max_tokens,
         max_steps=caller.org.max_steps,

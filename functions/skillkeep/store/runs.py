@@ -140,6 +140,8 @@ class Run(Record):
     # The objects that make up the work folder, oldest first: the last turn's and the request's
     # files, until the worker joins them.
     work: list[str] = []
+    # The names of the first files that came with the request, to show beside it.
+    attached: list[str] = []
     max_tokens: int
     # Why `max_tokens` is less than the organisation allows a run, if it is.
     short_of_tokens: Literal["held_by_runs", "spent_today", "spent_this_month"] | None = None

@@ -67,7 +67,7 @@ def search_data(caller: Caller, asked: SearchData) -> SearchResults:
         notices.append(_LAGGING)
     if count:
         notices.append(
-            f"Search covers 50 MB of text, so the {count} largest document(s) were matched by "
+            f"Search covers 50 MiB of text, so the {count} largest document(s) were matched by "
             "path only. Read them with get_content."
         )
     results: list[SearchResult] = [

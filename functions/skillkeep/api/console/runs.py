@@ -38,6 +38,7 @@ def _show_turn(caller: Caller, asked: get_run.GetRun) -> dict[str, Any]:
         "downloads": downloads,
         "status": answers.status_of(run.outcome) if run.outcome else "running",
         "request": run.conversation.read()[-1],
+        "attached": run.attached,
         "html": ended_as and rendered_answer(_text_of(answer), downloads),
         "problem": problem,
         "can_be_continued": ended_as in ("completed", *outcomes.PARTIAL),
