@@ -2,6 +2,8 @@
 
 import itertools
 import os
+import random
+import re
 import shutil
 import sqlite3
 import stat
@@ -13,12 +15,12 @@ import boto3
 import pytest
 
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket, writes
+from skillkeep.store import accounts, bucket, connectors, writes
 from skillkeep.store.table import Record, Rows
 from skillkeep.threads import in_background
 from skillkeep_cli.client import Client, CommandError, no_progress
 from skillkeep_cli.local import expiry, own_key
-from skillkeep_cli.local.state_file import NAME, StateFile
+from skillkeep_cli.local.state_file import NAME, ObjectVersion, StateFile
 from support.api import Api, empty_the_store, every_version, object_keys, table_items
 from support.files import ROOT, prose, skill, write_tree, zipped
 from support.model import says
@@ -50,6 +52,10 @@ def restart(stack, tmp_path):
 
 def served(stack, file):
     return Api(stack, own_key.lasting(file)[0])
+
+
+def on_disk(folder):
+    return b"".join(path.read_bytes() for path in folder.iterdir())
 
 
 def test_what_was_acknowledged_survives_a_kill_during_writes(tmp_path):
@@ -170,10 +176,35 @@ def test_an_erasure_of_its_own_organisation_that_was_cut_off_is_finished(stack, 
 
 def test_purged_bytes_leave_the_disk(stack, restart, tmp_path):
     api = served(stack, restart())
-    api.publish(skill("coach", files={"a.md": "walrus " * 100_000}, server=True))
+    files = {"a.md": "walrus " * 100_000}
+    api.publish(skill("coach", files=files, server=True, description="Of a walrus."))
     api.client.finish(api.admin("remove_skill", skill="coach", purge=True)["purgeJob"])
-    left = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    left = on_disk(tmp_path)
     assert (b"walrus" in left, len(left) < 300_000) == (False, True)
+
+
+def test_so_do_the_copies_that_sqlite_left_when_it_moved_rows(stack, restart, tmp_path):
+    api, chance = served(stack, file := restart()), random.Random(2)
+    api.put("/data/a.md", "A")
+    bodies = {f"{n}": b"<%d>" % n * chance.randint(3, 200) for n in range(2_000)}
+    file.save_versions((ObjectVersion(key, "", 0, {}, body) for key, body in bodies.items()), [])
+    gone = chance.sample(sorted(bodies), 1_400)
+    file.save_versions([], [(key, "") for key in gone])
+    api.client.finish(api.admin("remove_data", path="/data/a.md", purge=True))
+    assert set(re.findall(r"<(\d+)><\1>", on_disk(tmp_path).decode("latin-1"))).isdisjoint(gone)
+
+
+def test_so_do_a_removed_token_and_an_erased_organisation(stack, restart, tmp_path):
+    api = served(stack, restart())
+    api.new_org("acme").put("/data/a.md", "A")
+    api.admin("create_key", org="acme", scopes=["read"], label="walrus")
+    author = accounts.Author(next(accounts.list_keys("default")), accounts.get_org("default"))
+    connectors.add(author, author.org, "crm", "https://crm.example/mcp", [], "narwhal")
+    assert (b"narwhal" in on_disk(tmp_path), b"walrus" in on_disk(tmp_path)) == (True, True)
+    api.admin("remove_connector", name="crm")
+    assert b"narwhal" not in on_disk(tmp_path)
+    api.client.finish(api.admin("remove_org", org="acme"))
+    assert b"walrus" not in on_disk(tmp_path)
 
 
 def test_what_expires_on_aws_expires_here(stack, model, restart):
@@ -216,6 +247,17 @@ def test_a_change_that_cannot_be_written_is_never_acknowledged(stack, restart, m
     assert "Free some space" in str(file.failure)
     restart()
     assert [org["name"] for org in api.admin("list_orgs")["orgs"]] == ["default"]
+
+
+def test_a_worker_that_cannot_write_ends_with_one_line(stack, restart, logs, monkeypatch):
+    monkeypatch.setattr("botocore.endpoint.time.sleep", lambda _seconds: None)
+    api = served(stack, file := restart())
+    file._database.execute("PRAGMA query_only = ON")
+    api.code("/admin/create_org", org="acme")
+    worker = stack.lambdas.functions[os.environ["SKILLKEEP_JOB_WORKER"]]
+    stack.lambdas.invoke_in_background(worker, {"task": "upkeep"})
+    api.settle()
+    assert "JobWorkerFunction" in logs[-1]
 
 
 def test_a_newer_or_damaged_file_is_refused_and_left_as_it_is(tmp_path):

@@ -51,6 +51,10 @@ def skill_row(library: str, name: str, last_revision: int) -> Key:
     return f"stamp#{library}", f"{SKILLS}{name}#{last_revision:010}"
 
 
+def is_record(key: Key) -> bool:
+    return key[0].startswith("stamp#") and key[1].startswith((SKILLS, DOCUMENTS))
+
+
 def sweep_row(library: str) -> Key:
     return f"stamp#{library}", SWEEP
 

@@ -13,6 +13,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from skillkeep import deadline
+from skillkeep.calls import log
+from skillkeep.errors import ApiError
 from skillkeep_cli.local import template
 from skillkeep_cli.local.sandbox import Sandbox
 from skillkeep_cli.local.template import Function
@@ -89,5 +91,7 @@ class Lambdas:
             self._unfinished.add(work)
             try:
                 self.invoke(function, event)
+            except ApiError as error:  # Such as a store that is down, which is no bug to trace.
+                log.line("invocation", function=function.resource, outcome=error.code)
             finally:
                 self._unfinished.discard(work)

@@ -12,6 +12,7 @@ from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.dynamo_type import Item as MotoItem
 from moto.s3.models import FakeDeleteMarker, FakeKey, s3_backends
 
+from skillkeep.store import removals
 from skillkeep.store.table import Item, Key, key_of
 from skillkeep_cli.local import template
 from skillkeep_cli.local.state_file import ObjectVersion, Parameter, StateFile
@@ -19,6 +20,11 @@ from skillkeep_cli.local.state_file import ObjectVersion, Parameter, StateFile
 _PARAMETER_DEFAULTS = {"data_type": "text"} | dict.fromkeys(
     ("description", "allowed_pattern", "keyid", "tags", "tier", "policies")
 )
+
+
+def _goes_last(key: Key) -> bool:
+    """In a purge, or in the erasure of an organisation."""
+    return removals.is_record(key) or key[0].startswith("org#")
 
 
 class Mirror:
@@ -85,7 +91,10 @@ class Mirror:
         elif service == "ssm" and operation.startswith(("Put", "Delete")):
             self._save_parameters()
         elif service == "dynamodb" and (keys := list(self._written_by(operation, request))):
-            self.file.save_items({key: self._item(key) for key in keys})
+            changed = {key: self._item(key) for key in keys}
+            self.file.save_items(changed)
+            if any(item is None and _goes_last(key) for key, item in changed.items()):
+                self.file.scrub()
 
     def _written_by(self, operation: str, request: bytes) -> Iterator[Key]:
         wanted: list[dict[str, Any]]

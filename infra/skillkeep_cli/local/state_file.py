@@ -33,6 +33,8 @@ PRAGMA locking_mode = EXCLUSIVE;
 -- What is deleted is overwritten, and its space is given back.
 PRAGMA secure_delete = ON;
 PRAGMA auto_vacuum = FULL;
+-- No copy of a sealed file goes to the system's temporary folder.
+PRAGMA temp_store = MEMORY;
 -- A commit is with the operating system at once, and waits for no disk.
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -146,6 +148,11 @@ class StateFile:
             if gone:  # Their bytes would stay in the log.
                 database.commit()
                 database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def scrub(self) -> None:
+        """Writes the file anew. SQLite overwrites a deleted row, but not where it lay before."""
+        with self._using() as database:
+            database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     def parameters(self) -> list[Parameter]:
         return list(map(Parameter._make, self._rows("SELECT name, type, value FROM parameters")))
