@@ -310,6 +310,29 @@ def test_an_unfinished_restore_holds_off_the_upkeep_backups_and_other_restores(
     assert "another backup" in operate("restore", tmp_path / "other", status=1).stderr
 
 
+@pytest.mark.parametrize(("row", "status"), [("orgs", 1), ("index/", 0)])
+def test_repeating_a_restore_undoes_nothing_that_was_stored_meanwhile(
+    api, aws, operate, tmp_path, row, status
+):
+    def is_writing_it(call):
+        wanted = call.parameters.get("Key") or str(call.parameters.get("RequestItems"))
+        return call.operation in ("PutObject", "BatchWriteItem") and row in wanted
+
+    def fail():
+        raise timeout()
+
+    api.put("/data/a.md", "narwhal")
+    operate("backup", "--to", tmp_path)
+    api.settle()
+    empty_the_store()
+    first_key.create(api.key)
+    at_first(aws, is_writing_it, fail)
+    operate("restore", tmp_path, status=1)
+    api.put("/data/a.md", "walrus")
+    operate("restore", tmp_path, status=status)
+    assert (api.read("/data/a.md"), api.found("walrus")) == ("walrus", ["/data/a.md"])
+
+
 def test_of_two_restores_that_begin_together_one_is_refused(api, aws, operate):
     def another_begins():
         writes.commit(writes.put(removals.RESTORE_ROW, Record()))
@@ -443,6 +466,7 @@ def test_a_run_in_progress_is_left_out_and_holds_no_tokens(api, model, operate, 
 def test_a_file_that_the_store_has_lost_is_named_and_the_rest_is_kept(api, move):
     api.publish(skill("whole") | skill("holed", files={"a.md": "A"}))
     bucket.destroy(one for one in bucket.every_version("open/") if one.key.endswith("/a.md"))
-    taken, _ = move(status=1)
+    taken, restored = move(status=1)
+    assert "warning: /skills/holed of default was damaged" in restored.stderr
     assert "warning: /skills/holed of default is damaged" in taken.stderr
     assert (api.code("get_skill", skill="whole"), "whole" in taken.stderr) == ("ok", False)

@@ -40,6 +40,8 @@ class Backup:
     created_at: str
     items: list[Item]
     objects: list[StoredObject]
+    # The skills and documents whose files the stack itself lacked, or held damaged.
+    damaged: list[str]
 
     def read(self, stored: StoredObject) -> bytes:
         name = f"{_FILES}/{stored.sha256}"
@@ -63,14 +65,15 @@ class Writer:
                 self._digests.add(digest)
         return StoredObject(key, digest, len(data), tags)
 
-    def finish(self, items: list[Item], objects: list[StoredObject]) -> Backup:
+    def finish(self, items: list[Item], objects: list[StoredObject], damaged: list[str]) -> Backup:
         """The checksums go last, so a backup that was cut off has none."""
         used, created_at = {one.sha256 for one in objects}, iso_time(time.time())
         for digest in self._digests - used:
             (self._folder / _FILES / digest).unlink()
         contents = {"format": FORMAT, "release": __version__, "createdAt": created_at}
+        listed = {"damaged": damaged, "objects": [one._asdict() for one in objects]}
         lists = {
-            _CONTENTS: json.dumps(contents | {"objects": [one._asdict() for one in objects]}),
+            _CONTENTS: json.dumps(contents | listed),
             _ITEMS: "".join(f"{item_text.dump(item)}\n" for item in items),
         }
         sums = {f"{_FILES}/{digest}": digest for digest in sorted(used)}
@@ -78,7 +81,9 @@ class Writer:
             self._write(name, text.encode())
             sums[name] = sha256(text.encode()).hexdigest()
         self._write(_SUMS, "".join(f"{sums[name]}  {name}\n" for name in sums).encode())
-        return Backup(self._folder, sums[_CONTENTS] + sums[_ITEMS], created_at, items, objects)
+        return Backup(
+            self._folder, sums[_CONTENTS] + sums[_ITEMS], created_at, items, objects, damaged
+        )
 
     def _write(self, name: str, data: bytes) -> None:
         path = self._folder / name
@@ -116,9 +121,8 @@ def checked(folder: Path) -> Backup:
         for item in items:
             table.key_of(item)
             _require_known(table.counter_in(item, "format"), table.FORMAT)
-        backup = Backup(
-            folder, sums[_CONTENTS] + sums[_ITEMS], contents["createdAt"], items, objects
-        )
+        created_at, damaged = contents["createdAt"], contents.get("damaged", [])
+        backup = Backup(folder, sums[_CONTENTS] + sums[_ITEMS], created_at, items, objects, damaged)
     except (ValueError, KeyError, TypeError):
         raise _refusal(folder, "its lists are not in the form that Skillkeep writes") from None
     for digest in sorted({one.sha256 for one in objects}):

@@ -23,26 +23,25 @@ _CALLED = {
     **dict.fromkeys(("skill", "revision", "listed", "offered", "folder"), "skills"),
     **dict.fromkeys(("org", "orgs"), "other organisations"),
     "data": "documents",
+    "connector": "connectors",
     "key": "keys besides the operator's",
 }
 
 
 class _Restore(Record):
     backup_id: str
+    # From here on the stack works, so a repetition must not write over what people have changed.
+    has_rows: bool = False
 
 
 def restore(backup: Backup, progress: Progress) -> None:
     found = {table.key_of(item): item for item in table.scan()}
-    _begin(backup, found)
-    _write_objects(backup, progress)
-    # A key that both stacks know stays as it is here: still working, or still revoked.
-    own_keys = {key for key, item in found.items() if key_in(item)}
-    items = [item for item in backup.items if table.key_of(item) not in own_keys]
-    # No key of an organisation works until its row is there, so it appears whole.
-    last = [item for item in items if _kind_of(item) in ("org", "orgs")]
-    progress("Writing rows", 0, 0)
-    writes.put_items([item for item in items if _kind_of(item) not in ("org", "orgs")])
-    writes.put_items(last)
+    restoring = _begin(backup, found)
+    if not restoring.has_rows:
+        _write_objects(backup, progress)
+        progress("Writing rows", 0, 0)
+        _write_rows(backup, found)
+        writes.commit(writes.put(removals.RESTORE_ROW, restoring.changed(has_rows=True)))
     progress("Indexing", 0, 0)
     update_skill_index(None)
     for org in accounts.list_orgs():
@@ -50,6 +49,16 @@ def restore(backup: Backup, progress: Progress) -> None:
             update_index(org)
             update_skill_index(org)
     writes.commit(writes.delete(removals.RESTORE_ROW))
+
+
+def _write_rows(backup: Backup, found: dict[table.Key, Item]) -> None:
+    # A key that both stacks know stays as it is here: still working, or still revoked.
+    own_keys = {key for key, item in found.items() if key_in(item)}
+    items = [item for item in backup.items if table.key_of(item) not in own_keys]
+    # No key of an organisation works until its row is there, so it appears whole.
+    last = [item for item in items if _kind_of(item) in ("org", "orgs")]
+    writes.put_items([item for item in items if _kind_of(item) not in ("org", "orgs")])
+    writes.put_items(last)
 
 
 def key_in(item: Item) -> ApiKey | None:
@@ -76,21 +85,37 @@ def _kind_of(item: Item) -> str:
     return table.key_of(item)[0].partition("#")[0]
 
 
-def _begin(backup: Backup, found: dict[table.Key, Item]) -> None:
+def _begin(backup: Backup, found: dict[table.Key, Item]) -> _Restore:
     another = ApiError(
         "conflict",
         "The restore of another backup into this stack is unfinished. Repeat that one, or use a "
         "new stack.",
     )
     if unfinished := found.get(removals.RESTORE_ROW):
-        if table.record_in(unfinished, _Restore).backup_id != backup.id:
+        restoring = table.record_in(unfinished, _Restore)
+        if restoring.backup_id != backup.id:
             raise another
-        return
+        if not restoring.has_rows:
+            _require_unused(backup, found)
+        return restoring
     if kinds := {_kind_of(item) for item in found.values() if not _is_of_an_empty_stack(item)}:
         held = sorted({_CALLED.get(kind, f"{kind} rows") for kind in kinds})
         raise ApiError("conflict", _NOT_EMPTY.format(", ".join(held)))
-    beginning = writes.put(removals.RESTORE_ROW, _Restore(backup_id=backup.id))
-    writes.commit(beginning.replacing(None, otherwise=another))
+    restoring = _Restore(backup_id=backup.id)
+    writes.commit(writes.put(removals.RESTORE_ROW, restoring).replacing(None, otherwise=another))
+    return restoring
+
+
+def _require_unused(backup: Backup, found: dict[table.Key, Item]) -> None:
+    wanted = {table.key_of(item): item for item in backup.items}
+    stored = {key: item for key, item in found.items() if _kind_of(item) in ("skill", "data")}
+    if not stored.items() <= wanted.items():
+        raise ApiError(
+            "conflict",
+            "Skills or documents have been changed since the restore was cut off, and repeating "
+            "it would undo that. Nothing was written. Restore into a new stack, and make those "
+            "changes again there.",
+        )
 
 
 def _is_of_an_empty_stack(item: Item) -> bool:

@@ -46,8 +46,7 @@ class _OvertakenError(Exception):
     """An organisation was being removed meanwhile."""
 
 
-def take(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
-    """Also returns the skills and documents that are damaged in the store."""
+def take(writer: Writer, progress: Progress) -> Backup:
     if Rows().item(removals.RESTORE_ROW):
         raise CommandError("conflict", "A restore into this stack is unfinished. Repeat it first.")
     for _ in range(_TRIES):
@@ -57,7 +56,7 @@ def take(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
     raise CommandError("conflict", message)
 
 
-def _try(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
+def _try(writer: Writer, progress: Progress) -> Backup:
     orgs = _organisations()
     # Read twice, so that a document that is being moved is seen in one place at least.
     early = [item for org in orgs for item in table.query(documents.hashed_row(org, "")[0])]
@@ -88,8 +87,8 @@ def _try(writer: Writer, progress: Progress) -> tuple[Backup, list[str]]:
 
     items += (*(item for copy in copies for item in copy.items), *_derived_from(copies))
     objects = [one for copy in copies for one in copy.objects]
-    backup = writer.finish(sorted(items, key=table.key_of), sorted(objects))
-    return backup, sorted(path for copy in copies for path in copy.damaged)
+    damaged = sorted(path for copy in copies for path in copy.damaged)
+    return writer.finish(sorted(items, key=table.key_of), sorted(objects), damaged)
 
 
 def _organisations() -> dict[str, tuple[str, bool, list[Item]]]:
@@ -122,8 +121,7 @@ def _is_kept(kind: str, library: str, item: Item) -> bool:
             *(storage.row, document_index.row, skill_index.row, removals.sweep_row),
         )
         key = table.key_of(item)
-        is_of_a_removal = key[1].startswith((removals.SKILLS, removals.DOCUMENTS))
-        return not is_of_a_removal and key not in (row(library) for row in made_anew)
+        return not removals.is_record(key) and key not in (row(library) for row in made_anew)
     if kind == "key":
         # A connection is bound to its stack's URL, and would come back with tokens that are spent.
         return accounts.parent_of(table.key_of(item)[1]) is None

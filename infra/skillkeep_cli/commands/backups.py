@@ -54,8 +54,8 @@ def backup(
         folder.writing(to.expanduser()) as writer,
         output.progress_bar() as progress,
     ):
-        made, damaged = taking.take(writer, progress)
-    counts = _counts(made)
+        made = taking.take(writer, progress)
+    counts, damaged = _counts(made), made.damaged
     source = server.get("url", "the stack")
     session.show(
         {"folder": str(made.folder), "createdAt": made.created_at, **counts, "damaged": damaged},
@@ -136,6 +136,10 @@ def _notices(backup: "Backup", server: dict[str, Any]) -> list[str]:
             "A backup holds no secrets. These organisations need their provider's again, from "
             f"`skillkeep org login`: {', '.join(needy)}."
         )
+    notices += (
+        f"warning: {path} was damaged when the backup was taken. Remove it, and store it again."
+        for path in backup.damaged
+    )
     if server.get("isKept") is False:
         notices.append("warning: This server has no --state, so it forgets all when it stops.")
     return notices
