@@ -3,18 +3,15 @@
 import itertools
 import os
 import time
-from contextlib import suppress
 
 import boto3
 import pytest
 
-from skillkeep.errors import ApiError
-from skillkeep.jobs import document_purging, skill_purging
 from skillkeep.limits import DAY
-from skillkeep.store import accounts, bucket, removals
+from skillkeep.store import bucket, removals
 from skillkeep_cli.client import CommandError
 from support.api import every_version, go_cold, table_items
-from support.aws_calls import acting, at_first, failure, timeout, writing
+from support.aws_calls import at_first, failure, timeout, writing
 from support.files import prose, skill
 from support.model import read, says, tool_results, uses
 from support.rewinding import rewinding
@@ -67,13 +64,14 @@ def doing(operation):
 
 def test_a_purge_takes_every_revision_of_both_modes_and_nothing_else(api, cli):
     api.publish(skill("book", "First.", BOOK) | skill("book-two", files=BOOK))
-    api.publish(skill("book", files=BOOK, server=True, description="Of narwhals."))
+    sealed = skill("book", files=BOOK, server=True, description="Of narwhals.")
+    api.publish(sealed, repository="https://git.example/narwhals")
     acme = api.new_org("acme")
     acme.publish(skill("book", files=BOOK))
     assert "deleted for good" in cli("remove", "book", "--purge").stdout
     go_cold()
     assert {key.split("/")[1] for key in files_of("book")} == {"acme"}
-    assert "narwhals" not in str(table_items())
+    assert "narwhals" not in str([item for item in table_items() if "job#" not in item["pk"]["S"]])
     assert api.read("book-two/notes.md") == acme.read("book/notes.md") == BOOK["notes.md"]
     for command in (("restore-skill", "book"), ("rollback", "book", 1)):
         assert "has been purged" in cli(*command, status=1).stderr
@@ -274,36 +272,42 @@ def test_no_retention_begins_for_such_a_skill_if_it_is_restored_meanwhile(api, a
     assert ("removed" in old.names(), removals.skills("default")) == (True, [])
 
 
-@pytest.mark.parametrize("kind", ["skill", "document"])
-def test_a_purge_that_fails_at_any_call_loses_nothing_and_is_finished_later(api, aws, kind):
-    api.publish(skill("kept", "Narwhal."))
-    api.put("/data/kept.md", "narwhal")
-    api.publish(skill("book", "A walrus."))
-    api.put("/data/book.md", "walrus")
-    api.admin("remove_skill", skill="book")
-    api.remove_data("/data/book.md")
+@pytest.mark.parametrize(
+    ("action", "asked", "areas", "kept"),
+    [
+        ("remove_skill", {"skill": "book"}, ["open/"], "kept"),
+        ("remove_data", {"path": "/data/book.md"}, ["data/", "index/"], "/data/kept.md"),
+    ],
+)
+def test_a_purge_that_fails_at_any_call_loses_nothing_and_can_be_repeated(
+    api, aws, action, asked, areas, kept
+):
+    if action == "remove_skill":
+        api.publish(skill("kept", "Narwhal.") | skill("book", "A walrus."))
+    else:
+        api.put_folder({"kept.md": "narwhal", "book.md": "walrus"})
     api.settle()
-    org, areas = accounts.get_org("default"), {"skill": ["open/"], "document": ["data/", "index/"]}
 
-    def work():
-        if kind == "document":
-            return document_purging.purge(org, "/data/book.md")
-        return [skill_purging.purge(org, one) for one in removals.skills("default")]
+    def is_done():
+        answer = api.post(f"/admin/{action}", purge=True, **asked).json
+        api.settle()
+        aws.interfere = None
+        job_id = answer.get("purgeJob", answer).get("jobId")
+        return job_id and api.post("/admin/get_job", jobId=job_id).json.get("state") == "done"
 
     rewind = rewinding()
     for number in itertools.count():
         rewind()
         failed = aws.fail_call(number, timeout())
-        with acting("JobWorkerFunction"), suppress(ApiError):
-            work()
-        aws.interfere = None
-        if failed:
-            work()
-        left = stored(*areas[kind]).lower()
+        if not is_done():
+            assert failed
+            is_done()
+        left = stored(*areas).lower()
         assert (number, b"walru" in left, b"narwhal" in left) == (number, False, True)
         if not failed:
             break
-    assert (number > 7, api.found("narwhal")) == (True, ["/data/kept.md"])
+    assert number > 20
+    assert api.names() + api.found("narwhal") == [kept]
 
 
 def test_a_purge_whose_job_fails_is_finished_by_the_upkeep(api, aws):
@@ -317,6 +321,35 @@ def test_a_purge_whose_job_fails_is_finished_by_the_upkeep(api, aws):
     )
     api.keep_up()
     assert files_of("book") == []
+
+
+@pytest.mark.parametrize("row", [removals.SWEEP, "revision#acme"])
+def test_a_sweep_spares_the_successor_of_an_organisation_that_is_erased_meanwhile(
+    api, aws, monkeypatch, row
+):
+    def start(org):
+        org.publish(skill("book", files=BOOK))
+        org.admin("remove_skill", skill="book")
+        return org
+
+    def replace_it():
+        api.client.finish(api.admin("remove_org", org="acme"))
+        successors.append(start(api.new_org("acme")))
+
+    def is_moment(call):
+        written = str(call.parameters.get("TransactItems"))
+        return row in written and "#acme" in written
+
+    start(api.new_org("acme"))
+    api.settle()
+    successors = []
+    monkeypatch.setenv("SKILLKEEP_RETENTION_DAYS", "0")
+    at_first(aws, is_moment, replace_it)
+    api.keep_up()
+    successors[0].admin("restore_skill", skill="book")
+    go_cold()
+    assert successors[0].read("book/notes.md") == BOOK["notes.md"]
+    assert successors[0].admin("list_revisions", skill="book")["revisions"]
 
 
 def test_a_sweep_that_fails_is_tried_again_within_the_hour(api, aws, days_pass):
