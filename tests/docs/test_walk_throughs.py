@@ -111,5 +111,5 @@ def test_writing_and_proving_a_server_skill(reader, model):
     searching = uses(("search_data", {"query": "day rate"}))
     trial = searching, answering_from("800 euros", f"{price}\n{copy}"), says(price)
     evaluation = searching, quoting, judging, judging
-    model.script(*trial, *evaluation, *evaluation)
+    model.script(*trial, *evaluation, *evaluation, searching, quoting)
     reader.follow(WALK_THROUGHS / "prove-a-skill.md")
