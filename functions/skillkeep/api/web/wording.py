@@ -35,6 +35,7 @@ PHRASES = {
     ),
     "pass --expose": "publish it from the command line with --expose",
     "another --into": "another collection",
+    "Change it, or use --rename": "Change it",
     "use --rename": "change the name in its SKILL.md",
     "pass --rename": "change the name in its SKILL.md, or use the command line with --rename",
     ". --exclude some": ". Leave out some",
