@@ -25,6 +25,7 @@ def _serve(inbox: SimpleQueue[Callable[[], None]]) -> None:
 
 def in_background(work: Callable[[], R]) -> Future[R]:
     future: Future[R] = Future()
+    future.set_running_or_notify_cancel()  # It cannot be cancelled.
     try:
         inbox = _idle.pop()
     except IndexError:

@@ -9,11 +9,12 @@ import click
 from skillkeep.text import paths
 from skillkeep_cli import output
 from skillkeep_cli.command import Session
+from skillkeep_cli.repository import Origin
 from skillkeep_cli.source import Source
 
 
-def finish(session: Session, source: Source, report: dict[str, Any]) -> None:
-    report["settings"] = [str(one.path) for one in source.files if one.path.is_file()]
+def finish(session: Session, origin: Origin, source: Source, report: dict[str, Any]) -> None:
+    report["settings"] = [origin.shown(one.path) for one in source.files if one.path.is_file()]
     report["problems"] += (problem.as_json() for problem in source.unused_tables(report["skills"]))
     session.show(report, "\n".join(report_lines(report)))
     if any(skill["status"] == "refused" for skill in report["skills"]):

@@ -28,6 +28,13 @@ class Origin(NamedTuple):
     path: Path
     # The options of a publish that say where it came from. Empty for a path.
     commit: dict[str, str]
+    clone: Path | None = None
+
+    def shown(self, file: Path) -> str:
+        """A fetched file by its path in the repository, since the folder is gone afterwards."""
+        if self.clone and file.is_relative_to(self.clone):
+            return str(file.relative_to(self.clone))
+        return str(file)
 
 
 @contextmanager
@@ -47,7 +54,8 @@ def opened(given: str, ref: str | None, subdir: str | None) -> Iterator[Origin]:
         output.note(f"Fetched {repository} at {commit}.")
         if (clone / ".gitmodules").exists():
             output.note("warning: Its submodules are not fetched.")
-        yield Origin(_inside(clone, subdir or ""), {"repository": repository, "commit": commit})
+        facts = {"repository": repository, "commit": commit}
+        yield Origin(_inside(clone, subdir or ""), facts, clone.resolve())
 
 
 def _git(clone: Path, *arguments: str) -> str:

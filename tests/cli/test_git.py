@@ -67,6 +67,7 @@ def test_a_subdir_keeps_the_settings_above_it(cli, repository):
     repository.commit(skill("other") | inner | {"skillkeep.toml": 'mode = "server"'})
     report = json.loads(cli("check", repository.url, "--subdir", "/sales/", "--json").stdout)
     assert [(one["name"], one["mode"]) for one in report["skills"]] == [("pitch", "server")]
+    assert report["settings"] == ["skillkeep.toml"]
 
 
 @pytest.mark.parametrize("subdir", ["missing", "..", "outside"])

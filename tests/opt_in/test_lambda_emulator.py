@@ -12,6 +12,7 @@ import pytest
 
 from skillkeep_cli import packages
 from skillkeep_cli.local import samples, template
+from support.connectors import TOKEN
 from support.files import ROOT
 from support.model import says, tool_results, uses
 from support.serving import eventually
@@ -98,7 +99,7 @@ def test_signing_in_the_console_and_a_connector(built, api, model, crm):
     with in_the_emulator(built, api.stack, model, ("SignIn", "Console", "Mcp", "RunWorker")):
         host, visitor = Host(api.stack), Visitor(api.stack, api.key)
         assert host.gets_in(host.connect(api.key))
-        added = visitor.do("add_connector", name="crm", url=crm.url, tools=["deals"], token="t")
+        added = visitor.do("add_connector", name="crm", url=crm.url, tools=["deals"], token=TOKEN)
         assert "crm is added" in added["html"]
         assert "No skills yet" in visitor.get("skills").text
         assert visitor.get("static/any/console.js").mimetype == "text/javascript"

@@ -23,8 +23,9 @@ def check(session: Session, approve: bool, **given: Any) -> None:
     from skillkeep.skills.options import PublishOptions
     from skillkeep_cli.approving.approve import proposal_for
 
-    path, commit = origin = origin_in(given)
-    if approve and commit:
+    origin = origin_in(given)
+    path = origin.path
+    if approve and origin.commit:
         raise click.UsageError(
             "--approve writes to skillkeep.toml, so it needs a clone of your own."
         )
@@ -46,4 +47,4 @@ def check(session: Session, approve: bool, **given: Any) -> None:
         output.note(f"Approved {count} passage(s) in {', '.join(saved)}. Review them there.")
     elif count:
         output.note("To let answers give the proposed passages word for word, pass --approve.")
-    finish(session, source, report)
+    finish(session, origin, source, report)

@@ -35,7 +35,8 @@ def publish(
     **given: Any,
 ) -> None:
     """Publish the skills in a folder, a .zip or .skill file, or at a git URL."""
-    path, _ = origin = origin_in(given)
+    origin = origin_in(given)
+    path = origin.path
     source = Source(path)
     file, pulled = source.top.contents, PulledFolders(source)
     if with_evals := _either(with_evals, file.eval):
@@ -55,7 +56,7 @@ def publish(
     stored = report.pop("lock", {})
     if not arguments["dryRun"]:
         pulled.record(report["skills"], stored)
-    finish(session, source, report)
+    finish(session, origin, source, report)
 
 
 def _either(flag: bool | None, in_file: bool) -> bool:
