@@ -2,7 +2,9 @@
 
 import pytest
 
+from skillkeep_cli.client import CommandError
 from support.api import go_cold
+from support.aws_calls import failure
 from support.files import prose, skill
 
 
@@ -58,3 +60,43 @@ def test_a_one_step_run_makes_few_calls_besides_waiting(api, aws):
 
     run()
     assert len(aws.during(run)) == 8
+
+
+def test_a_kept_answer_still_counts_as_a_fetch(api):
+    api.publish(skill("open"))
+    for _ in range(3):
+        api.call("get_skill", skill="open")
+    assert [line["fetches"] for line in api.admin("get_usage")["fetches"]] == [3]
+
+
+def test_a_kept_answer_has_the_links_of_the_address_that_was_called(api):
+    api.publish(skill("open"))
+    asked = {"id": "open", "depth": 1}
+    api.call("skill_tree", **asked)
+    tree = api.post("skill_tree", {"Host": "localhost"}, **asked).json["tree"]
+    assert tree["objectLink"].startswith("http://localhost/")
+
+
+def refuse_to_store_an_index(call):
+    if call.operation == "PutObject" and call.parameters["Key"].startswith("index/"):
+        raise failure()
+
+
+def test_an_answer_that_needed_further_rows_is_not_kept(api, aws):
+    api.put("/data/a.md", "walrus")
+    # The index then lags, so each hit is checked against its document's row.
+    aws.interfere = refuse_to_store_an_index
+    with pytest.raises(CommandError):
+        api.put("/data/b.md", "Other.")
+    api.settle()
+    aws.interfere = None
+    api.found("walrus")
+    assert [call.operation for call in aws.during(lambda: api.found("walrus"))] == [
+        "BatchGetItem"
+    ] * 2
+
+
+def test_a_query_of_a_table_is_not_kept_since_sql_knows_the_time_and_chance(api):
+    api.put("/data/a.csv", "n\n1\n")
+    asked = {"id": "/data/a.csv", "sql": "SELECT hex(randomblob(8)) FROM data"}
+    assert api.call("query_table", **asked) != api.call("query_table", **asked)

@@ -86,11 +86,15 @@ def warm(bench):
         own, bare = median(measured["warm"]), median(measured["bare"])
         counts = len(bench.cold_calls(api, tool, arguments)), len(bench.calls(api, tool, arguments))
         row(tool, f"{1000 * own:.2f}", f"{own / bare:.2f}", *counts)
-    # Its hits are cached, which a repeat alone would flatter.
-    events = [bench.event(api, "search_data", {"query": f"walrus q{n}"}) for n in range(300)]
-    measured = bench.probe("skillkeep.tools.search_data", events, repeats=1)
-    own, bare = median(measured["warm"]), median(measured["bare"])
-    row("search_data, a new query", f"{1000 * own:.2f}", f"{own / bare:.2f}")
+    # A repeat's answer is kept, so these show a call whose answer must be made.
+    for tool, name, value in (
+        ("get_content", "length", lambda n: 20_000 + n),
+        ("search_data", "query", lambda n: f"walrus q{n}"),
+    ):
+        events = [bench.event(api, tool, READS[tool] | {name: value(n)}) for n in range(300)]
+        measured = bench.probe(f"skillkeep.tools.{tool}", events, repeats=1)
+        own, bare = median(measured["warm"]), median(measured["bare"])
+        row(f"{tool}, with another {name}", f"{1000 * own:.2f}", f"{own / bare:.2f}")
 
 
 def one_step_run(bench):

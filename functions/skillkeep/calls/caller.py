@@ -46,7 +46,7 @@ class Caller(Author):
             raise ApiError("forbidden", f"This needs a key with the scope `{scope}`.")
 
     @cached_property
-    def readable(self) -> list[str]:
+    def _readable(self) -> list[str]:
         """The folders that hold all it may read."""
         offered = ["/skills", "/data", *self.org.shared]
         return [
@@ -58,14 +58,14 @@ class Caller(Author):
 
     @cached_property
     def _readable_prefixes(self) -> tuple[str, ...]:
-        return tuple(folder + "/" for folder in self.readable)
+        return tuple(folder + "/" for folder in self._readable)
 
     def can_read(self, path: str) -> bool:
         return (path + "/").startswith(self._readable_prefixes)
 
     def can_see(self, path: str) -> bool:
         """Also true of the folders that lead to what the key can read."""
-        return self.can_read(path) or any(paths.is_within(f, path) for f in self.readable)
+        return self.can_read(path) or any(paths.is_within(f, path) for f in self._readable)
 
     def can_change(self, path: str) -> bool:
         return paths.is_within_any(path, self.key.paths or ["/"])

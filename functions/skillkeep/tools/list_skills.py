@@ -97,6 +97,7 @@ TOOL = Tool(
         "run_skill. If nothing fits, try other words."
     ),
     scope="read",
+    is_repeatable=True,
     input=ListSkills,
     run=list_skills,
     rows=_rows,

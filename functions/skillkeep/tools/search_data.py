@@ -11,7 +11,7 @@ from skillkeep.reading import ids, indexes
 from skillkeep.reading.objects import base_paths
 from skillkeep.search import terms
 from skillkeep.search.documents import Hit, search
-from skillkeep.store import cache, document_index, documents
+from skillkeep.store import document_index, documents
 from skillkeep.store.documents import Document
 from skillkeep.store.table import Key
 
@@ -34,7 +34,6 @@ class SearchResults(TypedDict):
     notice: NotRequired[str]
 
 
-_HIT_BYTES = 2_000
 _LAGGING = (
     "The search index lags behind the documents, so some may be missing here. It catches up by "
     "itself within minutes. directory_tree and get_content show every document."
@@ -52,20 +51,13 @@ def search_data(caller: Caller, asked: SearchData) -> SearchResults:
     def wanted(path: str) -> bool:
         return (path + "/").startswith(bases) and caller.can_read(path)
 
-    def find() -> tuple[tuple[list[Hit], int], int]:
-        parts = indexes.of_documents(pointer.searchable)
-        hits = search(parts, query, wanted, asked.limit)
-        count = sum(wanted(path) for part in parts for path in part.matched_by_path_only)
-        return (hits, count), 4 * len(query) + sum(map(len, bases)) + _HIT_BYTES * len(hits)
-
-    # Rights decide which hits fill the limit, so they are a part of the key.
-    query, view = asked.query[:8_000], (org, pointer.version, bases, *caller.readable)
-    hits, count = cache.memory.get(("hits", view, query, asked.limit), find)
+    parts = indexes.of_documents(pointer.searchable)
+    hits = search(parts, asked.query[:8_000], wanted, asked.limit)
     notices = []
     if (pointer.stamp, pointer.rules) != (stamp, terms.RULES):
         hits = _still_current(caller, hits)
         notices.append(_LAGGING)
-    if count:
+    if count := sum(wanted(path) for part in parts for path in part.matched_by_path_only):
         notices.append(
             f"Search covers 50 MiB of text, so the {count} largest document(s) were matched by "
             "path only. Read them with get_content."
@@ -107,6 +99,7 @@ TOOL = Tool(
         "other words or directory_tree."
     ),
     scope="read",
+    is_repeatable=True,
     input=SearchData,
     run=search_data,
     rows=_rows,
