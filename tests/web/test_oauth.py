@@ -297,11 +297,12 @@ def test_a_token_lasts_an_hour_even_through_a_refresh(api, host, wait):
     assert not host.gets_in(tokens)
 
 
-def test_a_connection_ends_after_thirty_idle_days_and_its_row_expires(api, host, wait):
+def test_a_connection_ends_after_thirty_idle_days_and_its_row_expires(api, cli, host, wait):
     tokens = host.connect(api.key)
+    assert "when idle" in cli("key", "list").stdout
     wait(limits.CONNECTION_DAYS * limits.DAY + 1)
     assert host.refresh(tokens)["error"] == "invalid_grant"
-    assert [key["active"] for key in api.admin("list_keys")["keys"]] == [True, False]
+    assert "ended" in cli("key", "list").stdout
     assert len([item for item in table_items() if "expires" in item]) == 1
 
 
@@ -419,3 +420,8 @@ def test_doctor_says_whether_the_gateway_keeps_the_header(api, cli):
     assert "has its WWW-Authenticate header" in cli("doctor").stdout
     assert "drops the WWW-Authenticate header" in cli("doctor", "--url", url_of(proxy)).stdout
     proxy.shutdown()
+
+
+def test_a_connection_of_a_key_with_no_label_has_the_clients_name_as_it_is(api):
+    Host(api.stack, client_name="claude.ai").connect(api.key)
+    assert api.admin("list_keys")["keys"][-1]["label"] == "claude.ai"

@@ -53,7 +53,7 @@ def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
     return Connection(
         id=id_,
         digest="",
-        label=f"{who}, in {name}" if who else name[0].upper() + name[1:],
+        label=f"{who}, in {name}" if who else name,
         paths=parent.paths,
         created_at=time.time(),
         expires_at=fields.pop("expires_at", parent.expires_at),
@@ -66,7 +66,7 @@ def open_session(person: Person, audience: str) -> tuple[Connection, str]:
     parent = person.parent.key
     id_ = f"{parent.id}_{digest_of(f'{audience} {person.address}')[:12]}"
     text = _new_text(TOKEN, id_)
-    fresh = _new(person, id_, "the console", audience=audience, scopes=parent.scopes)
+    fresh = _new(person, id_, "Console", audience=audience, scopes=parent.scopes)
 
     def decide(old: Connection | None) -> Change[Connection]:
         kept = old if old and not old.revoked else fresh

@@ -210,7 +210,7 @@ def list_keys(session: Session, org: str | None) -> None:
             ",".join(one["scopes"]),
             " ".join(one["paths"]) or "/",
             one["createdAt"],
-            "revoked" if one["revoked"] else one["expiresAt"] or "never",
+            _end_of(one),
             one["label"],
         )
         for one in answer["keys"]
@@ -219,6 +219,14 @@ def list_keys(session: Session, org: str | None) -> None:
         answer,
         lambda: output.table(("ID", "KIND", "SCOPES", "PATHS", "CREATED", "ENDS", "LABEL"), rows),
     )
+
+
+def _end_of(key: dict[str, Any]) -> str:
+    if key["revoked"]:
+        return "revoked"
+    if key["kind"] == "connection" and not key["active"]:
+        return "ended"
+    return str(key["expiresAt"] or ("when idle" if key["kind"] == "connection" else "never"))
 
 
 @key.command("revoke")
