@@ -97,3 +97,13 @@ def authenticate(call: Call, also_wanted: Iterable[Key] = ()) -> Caller:
     if org.suspended:
         raise ApiError("forbidden", "The organisation is suspended. Ask the operator.")
     return Caller(key, org, call, rows)
+
+
+def caller_if_valid(call: Call) -> Caller | None:
+    """For signing in, which has its own words for a key that does not work."""
+    try:
+        return authenticate(call)
+    except ApiError as error:
+        if error.code != "unauthorized":
+            raise
+        return None

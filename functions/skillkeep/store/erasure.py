@@ -22,16 +22,13 @@ def erase(org: Org) -> None:
 def _erase(org: Org, gone: ApiError) -> None:
     row = accounts.org_row(org.name)
     unchanged = accounts.if_same_org(writes.check(row), org, otherwise=gone)
-    at_once = writes.MOST_AT_ONCE - 1
     # Before the row that names them.
     if token_ids := connectors.every_token_id(org.name):
         writes.commit(unchanged)
         for token_id in token_ids:
             tokens.delete(org.name, token_id)
     for partition in PARTITIONS:
-        keys = [table.key_of(item) for item in table.query(f"{partition}#{org.name}")]
-        for start in range(0, len(keys), at_once):
-            writes.commit(unchanged, *map(writes.delete, keys[start : start + at_once]))
+        writes.delete_all(map(table.key_of, table.query(f"{partition}#{org.name}")), unchanged)
     writes.commit(unchanged)
     logins.delete_secret(org.name)
     for keeping in usage.keeping(org):

@@ -79,6 +79,4 @@ def while_there(owner: Org | None) -> Sequence[Write]:
 
 
 def delete_rows(owner: Org | None, keys: Iterable[Key]) -> None:
-    deletions, at_once = list(map(writes.delete, keys)), writes.MOST_AT_ONCE - 1
-    for start in range(0, len(deletions), at_once):
-        writes.commit(*while_there(owner), *deletions[start : start + at_once])
+    writes.delete_all(keys, *while_there(owner))

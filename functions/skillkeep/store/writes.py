@@ -1,6 +1,6 @@
 """Writes to the table. Each change is one transaction, and `update` is the one retry loop."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple
 
@@ -13,7 +13,7 @@ from skillkeep.store.table import FORMAT, Item, Key, R, Record, Rows, key_attrib
 from skillkeep.threads import side_by_side
 
 # DynamoDB's limit for one transaction.
-MOST_AT_ONCE = 100
+_MOST_AT_ONCE = 100
 _BATCH = 25
 _RACES = 60
 _COLLISIONS = 20
@@ -156,6 +156,13 @@ def put_items(items: Sequence[Item]) -> None:
                 return
 
     side_by_side(put_some, range(0, len(items), _BATCH), threads=4)
+
+
+def delete_all(keys: Iterable[Key], *conditions: Write) -> None:
+    """In as few transactions as can be, each under the conditions."""
+    deletions, at_once = list(map(delete, keys)), _MOST_AT_ONCE - len(conditions)
+    for start in range(0, len(deletions), at_once):
+        commit(*conditions, *deletions[start : start + at_once])
 
 
 def _transact(wanted: Sequence[Write]) -> None:

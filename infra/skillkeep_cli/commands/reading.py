@@ -46,11 +46,9 @@ def list_skills(session: Session, query: tuple[str, ...], mode: str | None) -> N
 def tree(session: Session, id_: str, depth: int) -> None:
     """Show a skill's or a folder's tree."""
     asked = {"id": id_, "depth": depth, "withFiles": True}
-    answer = session.client.tool("directory_tree", **asked)
-    while cursor := answer.pop("nextCursor", None):
-        page = session.client.tool("directory_tree", **asked, cursor=cursor)
-        answer["tree"]["items"] += page.pop("tree")["items"]
-        answer["nextCursor"] = page.get("nextCursor")
+    answer, *later = pages(session.client.tool, "directory_tree", **asked)
+    for page in later:
+        answer["tree"]["items"] += page["tree"]["items"]
     session.show(answer, "\n".join([answer["tree"]["path"], *_branches(answer["tree"], "")]))
     if answer["truncated"]:
         output.note("The deepest levels may be left out. Start further down to see them.")

@@ -7,7 +7,6 @@ from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import Action
 from skillkeep.skills.options import PublishOptions
 from skillkeep.store import catalog, jobs
-from skillkeep.store.catalog import Skill
 from skillkeep.store.table import Rows
 
 _ROWS = 200
@@ -19,12 +18,8 @@ def _also_shared(caller: Caller, names: list[str]) -> list[str]:
         return []
     rows = {name: catalog.named_row(catalog.SHARED, name) for name in names}
     found = Rows(rows.values())
-    skills = {name: found.get(row, Skill) for name, row in rows.items()}
-    return [
-        name
-        for name, skill in skills.items()
-        if skill and not skill.removed and caller.can_read(skill.path)
-    ]
+    skills = {name: catalog.skill_at(found, row) for name, row in rows.items()}
+    return [name for name, skill in skills.items() if skill and caller.can_read(skill.path)]
 
 
 def _show_report(caller: Caller, asked: JobId) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError, not_found
 from skillkeep.runs import admission, answers, outcomes
 from skillkeep.runs.waiting import find_run, wait_for
+from skillkeep.store.runs import Output
 from skillkeep.tools import get_run, run_skill
 
 _TURNS_SHOWN = 30
@@ -22,7 +23,8 @@ _TURNS_SHOWN = 30
 def _show_turn(caller: Caller, asked: get_run.GetRun) -> dict[str, Any]:
     """What get_run gives, with the request, and with the run's own error as a field."""
     run = wait_for(caller, find_run(caller, asked.run_id), asked.wait)
-    output = run.read_output()
+    # The page polls, and shows nothing of the output until the run has ended.
+    output = run.read_output() if run.outcome else Output()
     problem = None
     try:
         answer: dict[str, Any] = dict(answers.answer_with(run, output, with_trace=True))

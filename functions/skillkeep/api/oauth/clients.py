@@ -16,12 +16,12 @@ from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import ClientMixin, InvalidClientError
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from skillkeep.api.oauth.discovery import is_loopback
 from skillkeep.api.oauth.fetching import FetchError, json_at
 from skillkeep.store.accounts import Scope, digest_of
 
 SCOPES: list[Scope] = ["read", "run"]
 AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"]
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 # A browser would run or open these itself. Any other scheme belongs to an app, as `cursor:` does.
 _BROWSERS_OWN = ("javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "ftp")
 _URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:[\w.~:/?@!$&'()*+,;=%\[\]-]+", re.ASCII)
@@ -37,7 +37,7 @@ def _redirect_uri(uri: str) -> str:
         or "@" in parts.netloc
         or parts.port == 0
         or (is_web and not parts.hostname)
-        or (parts.scheme == "http" and parts.hostname not in _LOOPBACK)
+        or (parts.scheme == "http" and not is_loopback(uri))
     ):
         raise ValueError("not a redirect URI")
     return uri

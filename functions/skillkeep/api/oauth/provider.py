@@ -22,7 +22,7 @@ from pydantic import BaseModel
 from skillkeep.api.oauth.discovery import Provider, discover
 from skillkeep.api.oauth.fetching import FetchError, json_at
 from skillkeep.api.web import browser
-from skillkeep.calls.caller import authenticate
+from skillkeep.calls.caller import caller_if_valid
 from skillkeep.calls.http import Request, Response
 from skillkeep.errors import ApiError
 from skillkeep.store import logins
@@ -111,14 +111,10 @@ def trip_of(request: Request) -> Trip:
 
 def returning_person(request: Request, trip: Trip) -> Person:
     login = logins.of_org(trip.org)
-    try:
-        call = replace(request.call, credential=Credential(login.key_id, None) if login else None)
-        parent = authenticate(call)
-    except ApiError as error:
-        if error.code != "unauthorized":
-            raise
-        login = None
-    if login is None:
+    parent = login and caller_if_valid(
+        replace(request.call, credential=Credential(login.key_id, None))
+    )
+    if not (login and parent):
         raise ApiError("forbidden", "Your organisation's sign-in has been switched off. Use a key.")
     if "code" not in request.query:
         raise ApiError("forbidden", "Your organisation's sign-in service did not let you in.")

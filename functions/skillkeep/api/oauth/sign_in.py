@@ -12,7 +12,7 @@ from skillkeep.api.oauth.grants import Server
 from skillkeep.api.web import browser, pages
 from skillkeep.api.web.wording import in_plain_words
 from skillkeep.calls import log
-from skillkeep.calls.caller import authenticate
+from skillkeep.calls.caller import caller_if_valid
 from skillkeep.calls.http import Request, Response, as_api_error
 from skillkeep.errors import ApiError
 from skillkeep.store import accounts, connections, logins
@@ -119,13 +119,10 @@ def come_back(request: Request) -> Response:
 
 
 def _holder_of(request: Request, key_text: str) -> Person:
-    try:
-        return Person(
-            authenticate(replace(request.call, credential=accounts.credential_in(key_text)))
-        )
-    except ApiError as error:
-        if error.code != "unauthorized":
-            raise
+    if holder := caller_if_valid(
+        replace(request.call, credential=accounts.credential_in(key_text))
+    ):
+        return Person(holder)
     raise ApiError(
         "forbidden",
         "This key does not work. It may be incomplete, expired or revoked. A key begins with skk_.",
