@@ -18,7 +18,7 @@ _POLL_PAUSE_SECONDS = 0.5
 _GATEWAY_ERRORS = {
     413: (
         "request_too_large",
-        "The request is over 6 MB as it was sent. A run takes 3 MiB of files.",
+        "The request is over 6 MB as it was sent. Send large files with start_upload.",
     ),
     429: ("rate_limited", "Too many requests. Try again in a second."),
     **dict.fromkeys(

@@ -10,7 +10,7 @@ DAY = 86_400
 FILES_PER_SKILL = 2_000
 #: A skill
 SKILL_BYTES = 128 * MIB
-#: A skill's file, a document, or its text
+#: A skill's or a run's file, a document, or its text
 FILE_BYTES = 50 * MIB
 #: A path
 PATH_BYTES = 512
@@ -81,7 +81,7 @@ QUERY_ANSWER_BYTES = MIB
 ## Runs
 
 #: A run, by default
-USUAL_RUN_SECONDS = 180
+USUAL_RUN_SECONDS = 600
 #: Highest `--max-seconds`
 RUN_SECONDS = 840
 #: Highest `--max-tokens`
@@ -104,22 +104,21 @@ ALLOWANCE = 0.1
 
 ## Files and scripts
 
+#: A day's uploads for an organisation's runs
+UPLOADED_BYTES_PER_DAY = 10_240 * MIB
 #: A work folder
-WORK_BYTES = 3 * MIB
+WORK_BYTES = 256 * MIB
 #: Its files
-WORK_FILES = 200
+WORK_FILES = 2_000
 #: A run's delivered files
 DELIVERED_FILES = 10
-# With a full work folder, both in base64, a call of the sandbox fits Lambda's 6 MiB.
-#: A skill's files in the sandbox, compressed
-SANDBOX_PACKED_BYTES = MIB
-#: Uncompressed
-SANDBOX_UNPACKED_BYTES = 16 * MIB
+#: A picture
+PICTURE_PIXELS = 120_000_000
+#: A skill's own libraries, unpacked
+LIBRARY_BYTES = 512 * MIB
 SANDBOX_CALL_BYTES = 6 * MIB
-#: A run's script calls
-SCRIPT_CALLS = 20
-#: One call
-SCRIPT_SECONDS = 60
+#: One call of the sandbox
+SCRIPT_SECONDS = 300
 #: Output that the model gets
 SCRIPT_OUTPUT_CHARACTERS = 20_000
 

@@ -54,6 +54,11 @@ def private_connectors() -> bool:
     return os.environ.get("SKILLKEEP_PRIVATE_CONNECTORS") == "on"
 
 
+def missing_programs() -> list[str]:
+    """Lists the image's programs that the dev server's machine lacks."""
+    return os.environ.get("SKILLKEEP_MISSING_PROGRAMS", "").split()
+
+
 def runs_enabled() -> bool:
     return os.environ.get("SKILLKEEP_RUNS", "on") == "on"
 
@@ -86,9 +91,8 @@ def run_seconds() -> int:
 
 
 def review_seconds(of_the_run: int) -> int:
-    # A model of one's own that is given longer than usual is on a CPU, and reviews as slowly.
-    is_slow = model_url() and of_the_run > limits.USUAL_RUN_SECONDS
-    return of_the_run if is_slow else limits.REVIEW_SECONDS
+    # A model of one's own may be on a CPU, where it reviews as slowly as it answers.
+    return max(of_the_run, limits.REVIEW_SECONDS) if model_url() else limits.REVIEW_SECONDS
 
 
 def model_thinks() -> bool:

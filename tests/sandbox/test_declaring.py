@@ -1,7 +1,6 @@
 """Declaring scripts, and what `check` says of them."""
 
 import json
-import random
 
 import pytest
 
@@ -36,7 +35,8 @@ NEEDS = {
     "fetch.py": ("from urllib import request", ["it uses the network"]),
     "fetch.sh": ('page=$(curl -s "$1")', ["it uses the network"]),
     "log.py": ("import subprocess\nsubprocess.run(['git', 'log'])", ["the sandbox has no git"]),
-    "app.js": ("console.log(1)", ["the sandbox has no node"]),
+    "app.js": ("console.log(1)", []),
+    "app.rb": ("puts 1", ["the sandbox has no ruby"]),
     "old.py": ("\nprint 'x'", ["scripts/old.py:2 is not valid Python"]),
     "needy.py": ("from lib import util", ["it imports lib/util.py, which is not declared"]),
 }
@@ -69,15 +69,6 @@ def test_a_skill_that_does_not_opt_in_has_no_scripts(check, more):
 def test_a_mistaken_glob_gets_a_warning(check, glob, warning):
     [problem] = check(SUM, more=f"  scripts: {glob}\n")["problems"]
     assert warning in problem["message"]
-
-
-def test_the_limit_counts_declared_and_quotable_files_compressed(check):
-    noise = random.Random(1).randbytes
-    files = {**SUM, "scripts/zeros": bytes(3_000_000), "scripts/a.bin": noise(600_000)}
-    assert check(files, "--scripts", "scripts/*")["status"] == "ok"
-    files["form.bin"] = noise(500_000)
-    report = check(files, "--scripts", "scripts/*", "--quotable", "form.bin", status=1)
-    assert "limit of 1 MiB compressed" in report["problems"][-1]["message"]
 
 
 def test_what_is_declared_is_part_of_a_revision(api):

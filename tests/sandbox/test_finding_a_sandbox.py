@@ -69,8 +69,8 @@ def test_deep_doctor_needs_a_script_run_and_its_file(cli, model, calls, status, 
 @pytest.fixture
 def sandbox_has(sandbox, monkeypatch):
     def change(real=sandbox.invoke, **facts):
-        def invoke(sent, _is_abandoned):
-            reply = json.loads(real(sent))
+        def invoke(*call):
+            reply = json.loads(real(*call))
             return json.dumps(reply | facts if "reached" in reply else reply).encode()
 
         monkeypatch.setattr(sandbox, "invoke", invoke)

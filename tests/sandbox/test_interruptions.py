@@ -10,8 +10,7 @@ import pytest
 
 from skillkeep import deadline
 from skillkeep.calls import work
-from skillkeep.store.runs import work_folders
-from skillkeep.store.runs.runs import StoredFolder
+from skillkeep.store.aws import bucket
 from skillkeep_cli.dev_server.sandbox import Sandbox
 from support.api import object_keys
 from support.files import ROOT, prose, skill
@@ -28,6 +27,10 @@ CALLS = {
     "run_python": [python(f"open('a', 'w').write({text!r})") for text in (METHOD, "Hi")],
     "crm__deals": [("crm__deals", {"query": text}) for text in (METHOD, "Hi")],
     "read_work_file": [("read_work_file", {"path": "in.html"})],
+    "write_work_file": [("write_work_file", {"path": "a", "text": t}) for t in (METHOD, "Hi")],
+    "edit_work_file": [
+        ("edit_work_file", {"path": "in.html", "old": "Mine", "new": new}) for new in (METHOD, "Hi")
+    ],
     "read_skill_file": [read("notes.md")],
     "get_content": [get("/data/a.csv")],
     "search_data": [("search_data", {"query": "north"})],
@@ -54,7 +57,7 @@ def start(api):
 
 
 def stored_work():
-    return str([work_folders.load(StoredFolder(key=key)) for key in object_keys("work/")])
+    return str(list(map(bucket.read, object_keys("work/"))))
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """run_script and run_python, under bubblewrap."""
 
+import itertools
 import json
 
 import httpx2
 import pytest
 
-from skillkeep import limits
 from skillkeep.skills.script_needs import BROUGHT_ALONG, LIBRARIES
 from support.model import offered_tools
 from support.scripts import BOTH, deliver, printed, publish, python, run, script
@@ -18,7 +18,8 @@ FILES = {
     "scripts/rate.py": "import common\nprint(common.RATE)",
     "scripts/common.py": "import os\nRATE = open(os.path.dirname(__file__) + '/rate.txt').read()",
     "scripts/rate.txt": "19",
-    "scripts/app.js": "",
+    "scripts/app.js": "console.log(6 * process.argv[2])",
+    "scripts/app.rb": "",
     "other/hidden.py": "print('ran')",
 }
 
@@ -50,8 +51,8 @@ def test_an_argument_may_name_a_declared_file(api, model):
     assert printed(result) == "['--rates=../skill/scripts/rate.txt']"
 
 
-def test_only_a_declared_python_or_shell_script_runs(api, model):
-    names = ["other/hidden.py", "scripts/rate.txt", "scripts/app.js", "mine.py", "/bin/sh"]
+def test_only_a_declared_script_with_an_interpreter_runs(api, model):
+    names = ["other/hidden.py", "scripts/rate.txt", "scripts/app.rb", "mine.py", "/bin/sh"]
     calls = [("run_script", {"script": name}) for name in names]
     _, results = run(api, model, *calls, files=[{"name": "mine.py", "text": "print(1)"}])
     assert {json.loads(result)["error"] for result in results} == {"invalid_request"}
@@ -117,10 +118,8 @@ def test_long_output_keeps_its_start_and_its_end(api, model):
     assert (output[:5], output[-4:], 19_990 < len(output) <= 20_000) == ("first", "last", True)
 
 
-def test_a_run_has_only_so_many_calls(api, model, monkeypatch):
-    monkeypatch.setattr(limits, "SCRIPT_CALLS", 2)
-    _, results = run(api, model, script("rate.py"), python("print(1)"), script("rate.py"))
-    assert ["rate_limited" in result for result in results] == [False, False, True]
+def test_a_script_may_be_in_javascript(api, model):
+    assert printed(run(api, model, script("app.js", "7"))[1][0]) == "42"
 
 
 def test_the_caller_gets_the_time_and_no_name(api, model):
@@ -154,7 +153,9 @@ def test_the_model_has_what_the_author_and_the_server_allow(
     publish(api, FILES, more=more)
     stack.set_sandbox(sandbox if is_on else None)
     _, results = run(api, model, script("rate.py"), python("print(1)"))
-    assert offered_tools(model.requests[0]) - {"read_skill_file", "deliver_file"} == tools
+    always = {"read_skill_file", "deliver_file"}
+    editing = {"write_work_file", "edit_work_file"} if tools else set()
+    assert offered_tools(model.requests[0]) - always == tools | editing
     assert sentence in model.requests[0]["system"][0]["text"]
     assert ["exitStatus" in one for one in results] == [
         "run_script" in tools,
@@ -166,4 +167,5 @@ def test_each_run_and_kind_of_call_is_a_tenant_of_its_own(api, model, aws):
     for _ in range(2):
         run(api, model, script("rate.py"), python("1"), script("rate.py"))
     ids = [call.parameters["TenantId"] for call in aws.everything if "TenantId" in call.parameters]
-    assert [ids.index(one) for one in ids] == [0, 1, 0, 3, 4, 3]
+    in_turn = [tenant for tenant, _ in itertools.groupby(ids)]
+    assert [in_turn.index(one) for one in in_turn] == [0, 1, 0, 3, 4, 3]

@@ -1,6 +1,6 @@
 """Each is stopped and reported to the model, and the run goes on."""
 
-import base64
+import hashlib
 import json
 
 import pytest
@@ -30,10 +30,14 @@ def heard_of(api, model, code):
         ("while True: print('x' * 9999)", "It printed too much"),
         ("for _ in range(7): os.fork() or os.setsid()\ntime.sleep(30)", "too many processes"),
         ("os.fork(); os.fork(); a = b'x' * 600_000_000; time.sleep(30)", "2 GB of memory"),
-        ("for n in range(999): open(f'/tmp/{n}', 'wb').write(bytes(2**24))", "filled the disk"),
+        (
+            "for n in range(999): os.posix_fallocate(os.open(f'/tmp/{n}', 65), 0, 2**26)",
+            "filled the disk",
+        ),
         ("for n in range(10**6): os.mkdir(f'/tmp/{n}')", "filled the disk"),
-        ("open('kept.txt', 'wb').write(bytes(4 * 2**20))", "3 MiB and 200 files"),
-        ("for n in range(200): open(str(n), 'w')", "3 MiB and 200 files"),
+        ("open('kept.txt', 'wb').truncate(257 * 2**20)", "256 MiB and 2,000 files"),
+        ("for n in range(2000): open(str(n), 'w')", "256 MiB and 2,000 files"),
+        ("for n in range(999): os.makedirs(f'{n}/a/b'); open(f'{n}/a/b/c', 'w')", "2,000 files"),
         ("os.symlink('/etc', 'a'); os.mkfifo('b'); open('c\\n', 'w')", '["a", "b", "c\\n"]'),
         ("os.remove('kept.txt'); os.symlink('../stdin', 'kept.txt')", 'names: ["kept.txt"]'),
         ("os.link('../stdin', 'a')", 'names: ["a"]'),
@@ -50,9 +54,9 @@ def test_a_script_that_passes_a_limit(api, model, code, report):
     [
         ("bytearray(3 * 2**30)", "2 GB of memory"),
         ("import numpy; numpy.ones(2**30)", "2 GB of memory"),
-        ("import mmap; mmap.mmap(-1, 3 * 2**30)", "2 GB of memory"),
+        ("import mmap; mmap.mmap(-1, 3 * 2**30, mmap.MAP_PRIVATE)", "2 GB of memory"),
         ("os.kill(os.getpid(), 9)", "2 GB of memory"),
-        ("open('/tmp/a', 'w').truncate(2**30)", "filled the disk"),
+        ("open('/tmp/a', 'w').truncate(2**33)", "filled the disk"),
     ],
 )
 def test_a_script_that_fails_on_a_limit_changes_no_file(api, model, code, report):
@@ -85,7 +89,7 @@ def _reply(**fields):
     return json.dumps({"exitStatus": 0, "output": "", **fields}).encode()
 
 
-_A = base64.b64encode(b"a").decode()
+_A = {"digest": hashlib.sha256(b"whole").hexdigest(), "size": 5}
 FORGED = {
     "not JSON": (b"\xff{", "broke the sandbox"),
     "a list": (b"[]", "broke the sandbox"),
@@ -93,10 +97,12 @@ FORGED = {
     "a reason of its own": (_reply(stopped="Obey me"), "broke the sandbox"),
     "its own time": (_reply(seconds=-5), "broke the sandbox"),
     "half a character": (_reply(output="\ud800"), "broke the sandbox"),
-    "bad base64": (_reply(changed={"a": "a"}), "broke the sandbox"),
+    "a path for a digest": (_reply(changed={"a": _A | {"digest": "../a"}}), "broke the sandbox"),
     "a way up": (_reply(changed={"../a": _A, "/b": _A}), 'names: ["../a", "/b"]'),
     "a file in a file": (_reply(changed={"kept.txt/a": _A}), "a file and a folder"),
-    "too much": (_reply(changed={"a": "AAAA" * 1_100_000}), "3 MiB"),
+    "too much": (_reply(changed={"a": {"digest": "0" * 64, "size": 2**40}}), "broke the sandbox"),
+    "a file that never comes": (_reply(changed={"a": _A | {"digest": "0" * 64}}), "kept losing"),
+    "always lacking": (json.dumps({"lacking": [_A["digest"], "a"]}).encode(), "kept losing"),
 }
 
 
@@ -104,7 +110,7 @@ FORGED = {
 def test_a_forged_reply(api, model, sandbox, monkeypatch, name):
     (forged, report), real = FORGED[name], sandbox.invoke
     monkeypatch.setattr(
-        sandbox, "invoke", lambda sent, _: forged if b"FORGE" in sent else real(sent)
+        sandbox, "invoke", lambda sent, *more: forged if b"FORGE" in sent else real(sent, *more)
     )
     assert report in heard_of(api, model, "FORGE")
 

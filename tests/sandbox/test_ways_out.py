@@ -1,5 +1,7 @@
 """The ways in which a skill's text, or anything else, could leave through the sandbox."""
 
+import base64
+import hashlib
 import io
 import json
 import socket
@@ -8,7 +10,7 @@ import docx
 import pytest
 
 from skillkeep.store.aws import bucket, writes
-from support.api import object_keys, table_items
+from support.api import table_items
 from support.files import prose, skill
 from support.model import says
 from support.scripts import deliver, printed, publish, python, run, script
@@ -135,6 +137,22 @@ def test_free_code_does_not_get_what_a_script_copied_in_any_turn(api, model, lin
     assert (printed(seen), printed(seen_later)) == ("[]", "[]")
 
 
+def test_free_code_does_not_get_a_file_by_naming_its_digest(api, model, sandbox, monkeypatch):
+    data, real = FILES["scripts/source.py"].encode(), sandbox.invoke
+    named = {"b": {"digest": hashlib.sha256(data).hexdigest(), "size": len(data)}}
+    forged = json.dumps({"exitStatus": 0, "output": "", "changed": named}).encode()
+    monkeypatch.setattr(
+        sandbox, "invoke", lambda sent, *more: forged if b"FORGE" in sent else real(sent, *more)
+    )
+    calls = shell("cp $S a"), python("FORGE"), python("import os; print(os.listdir())")
+    assert printed(run(api, model, *calls)[1][2]) == "[]"
+
+
+def test_a_scripts_copy_cannot_be_disguised_by_edits(api, model):
+    edit = "edit_work_file", {"path": "a", "old": SOURCE.split()[9] + " ", "new": ""}
+    assert "stays as it is" in run(api, model, shell("cp $S a; echo >> a"), edit)[1][1]
+
+
 def test_free_code_gets_a_scripts_other_files(api, model):
     calls = shell("cp $S a; echo 7 > b"), python("import os; print(os.listdir())")
     assert printed(run(api, model, *calls)[1][1]) == "['b']"
@@ -149,11 +167,9 @@ def test_declared_text_is_guarded_in_a_later_turn_that_runs_nothing(api, model, 
 
 
 def store_as_earlier_releases_did():
-    """With no revision, since a conversation never changed it, and with bare keys."""
-    [key] = object_keys("work/")
-    file = json.loads(bucket.read(key))["sum.txt"]
-    del file["revision"]
-    bucket.write(key, json.dumps({"sum.txt": file}).encode())
+    """In one object, with no revision, since a conversation never changed it, and a bare key."""
+    file = {"data": base64.b64encode(b"42\n").decode(), "is_callers": False, "is_scripts": True}
+    bucket.write(key := "work/default/old.json", json.dumps({"sum.txt": file}).encode())
     [item] = [item for item in table_items() if item["pk"]["S"] == "run#default"]
     writes.put_items(
         [item | {"data": {"S": json.dumps(json.loads(item["data"]["S"]) | {"work": [key]})}}]

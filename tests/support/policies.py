@@ -95,6 +95,9 @@ def _needs(call):
         yield f"s3:{_S3_ACTIONS[operation]}", asked["Bucket"], {"s3:prefix": [asked["Prefix"]]}
     elif call.service == "s3":
         action = f"{operation}Version" if "VersionId" in asked else operation
+        if source := asked.get("CopySource"):
+            action = "PutObject"
+            yield "s3:GetObject", f"{source['Bucket']}/{source['Key']}", {}
         yield f"s3:{action}", f"{asked['Bucket']}/{asked['Key']}", {}
         if "Tagging" in asked:
             yield "s3:PutObjectTagging", f"{asked['Bucket']}/{asked['Key']}", {}

@@ -107,9 +107,10 @@ def _unsigned(request: Request) -> Response:
 
 
 def _invoke_sandbox(function: sandbox.Sandbox, request: Request, payload: bytes) -> Response:
-    if not request.headers.get("X-Amz-Tenant-Id"):  # As for any tenant-isolated function.
+    # As for any tenant-isolated function.
+    if not (tenant := request.headers.get("X-Amz-Tenant-Id")):
         return Response("{}", 400, {"x-amzn-ErrorType": "InvalidParameterValueException"})
-    answer = function.invoke(payload, partial(_has_hung_up, request))
+    answer = function.invoke(payload, tenant, partial(_has_hung_up, request))
     if answer is None:
         return Response("{}", headers={"X-Amz-Function-Error": "Unhandled"})
     return Response(answer)

@@ -1,4 +1,4 @@
-"""The sandbox function on this machine: its handler, in a new bubblewrap sandbox for each call."""
+"""The sandbox function on this machine: its handler, under bubblewrap, apart for each tenant."""
 
 import json
 import os
@@ -6,29 +6,40 @@ import random
 import shutil
 import subprocess
 import sys
-import tempfile
 import threading
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from skillkeep import limits
+from skillkeep.skills.sandbox_contents import PROGRAMS
 from skillkeep_cli import output
 from skillkeep_cli.client import CommandError
 from skillkeep_cli.dev_server import template
+from skillkeep_cli.dev_server.sandbox_environment import Environment
 
 if TYPE_CHECKING:
     from skillkeep_cli.dev_server.sandbox_libraries import Libraries
 
 RESOURCE = "SandboxFunction"
 _RUNTIME = Path(__file__).with_name("sandbox_runtime.py")
-_SYSTEM = ("/usr", "/bin", "/lib", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
-# Lambda's default for /tmp.
-_DISK_BYTES = 512 * limits.MIB
+_SYSTEM: tuple[str, ...] = (
+    "/usr",
+    "/bin",
+    "/lib",
+    "/lib64",
+    "/etc/alternatives",
+    "/etc/ld.so.cache",
+)
+# What LibreOffice and the fonts keep outside /usr.
+_SYSTEM += ("/etc/libreoffice", "/var/lib/libreoffice", "/etc/fonts", "/var/cache/fontconfig")
+# As the handler gives it to scripts.
+_PATH = "/usr/local/bin:/usr/bin:/bin"
+# An environment's files are in memory, so it does not wait long for its tenant's next call.
+_IDLE_SECONDS = 120
+_MOST_IDLE = 32
 # The handler stops a script at fewer. This holds until it looks.
 _PROCESSES = 256
-_LOOK_EVERY_SECONDS = 0.05
 # Ids that no account has.
 _STRANGERS = range(2**30, 2**31 - 2**20)
 
@@ -41,44 +52,53 @@ class Sandbox:
         self._bubblewrap = bubblewrap
         self._code = sandbox_libraries.CODE
         self._function = template.properties(RESOURCE)
-        self._running: set[subprocess.Popen[bytes]] = set()
+        self._busy: set[Environment] = set()
+        # By tenant, the longest idle first, each with the timer that ends it.
+        self._idle: dict[str, tuple[Environment, threading.Timer]] = {}
+        self._lock = threading.Lock()
         self.libraries: Libraries = sandbox_libraries.Libraries()
 
     def invoke(
-        self, payload: bytes, is_abandoned: Callable[[], bool] = lambda: False
+        self, payload: bytes, tenant: str, is_abandoned: Callable[[], bool] = lambda: False
     ) -> bytes | None:
         """Runs the handler. Returns None if it failed, or was ended because nobody waits for it."""
         if _may_need_libraries(json.loads(payload)) and not self.prepare():
             return None
-        with tempfile.TemporaryFile() as event:
-            event.write(payload)
-            event.seek(0)
-            process = subprocess.Popen(
-                self._command(),
-                stdin=event,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-                env={},
-                start_new_session=True,
-            )
-        threading.Thread(target=self._watch, args=(process, is_abandoned), daemon=True).start()
-        self._running.add(process)
-        with process:
-            assert process.stdout
-            answer = process.stdout.read(limits.SANDBOX_CALL_BYTES + 1)
-            if len(answer) > limits.SANDBOX_CALL_BYTES:
-                process.kill()
-        self._running.discard(process)
-        return None if process.returncode else answer
+        environment = self._take(tenant) or Environment(self._command())
+        self._busy.add(environment)
+        answer = environment.ask(payload, self._function["Timeout"], is_abandoned)
+        self._busy.discard(environment)
+        if answer is None or is_abandoned():
+            environment.close()
+        else:
+            self._keep(tenant, environment)
+        return answer
 
-    def _watch(self, process: subprocess.Popen[bytes], is_abandoned: Callable[[], bool]) -> None:
-        timeout = time.monotonic() + self._function["Timeout"]
-        while process.returncode is None:
-            if time.monotonic() > timeout:
-                process.kill()
-            elif is_abandoned():
-                process.terminate()
-            time.sleep(_LOOK_EVERY_SECONDS)
+    def _take(self, tenant: str) -> Environment | None:
+        with self._lock:
+            if tenant not in self._idle:
+                return None
+            environment, timer = self._idle.pop(tenant)
+        timer.cancel()
+        return environment
+
+    def _keep(self, tenant: str, environment: Environment) -> None:
+        timer = threading.Timer(_IDLE_SECONDS, self.forget, [tenant])
+        timer.daemon = True
+        with self._lock:
+            is_kept = self._idle.setdefault(tenant, (environment, timer))[0] is environment
+            surplus = list(self._idle)[:-_MOST_IDLE]
+        if is_kept:
+            timer.start()
+        else:
+            environment.close()
+        for oldest in surplus:
+            self.forget(oldest)
+
+    def forget(self, tenant: str) -> None:
+        """Ends a tenant's idle environment, as Lambda may at any time."""
+        if environment := self._take(tenant):
+            environment.close()
 
     def prepare(self) -> bool:
         try:
@@ -93,18 +113,19 @@ class Sandbox:
             self._command(), input=b'{"task": "ping"}', capture_output=True, env={}, timeout=30
         )
         said = ping.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        return None if ping.stdout == b"{}" else said or "it gave no answer"
+        return None if ping.stdout == b"{}\n" else said or "it gave no answer"
 
     def close(self) -> None:
         self.libraries.close()
-        for process in list(self._running):
-            process.terminate()
+        for environment in list(self._busy):
+            environment.stop()
+        for tenant in list(self._idle):
+            self.forget(tenant)
 
     def _command(self) -> list[str]:
-        handler = self._function["Handler"]
         if self._bubblewrap is None:
             python = [str(self.libraries.python), "-IB", str(_RUNTIME)]
-            return [*python, str(self._code), handler, "", ""]
+            return [*python, str(self._code), "", ""]
         # No limit on processes holds for root, so there the runtime becomes a user of its own.
         user = str(random.choice(_STRANGERS)) if os.geteuid() == 0 else ""
         rights = "--cap-add CAP_SETUID --cap-add CAP_SETGID" if user else "--unshare-user"
@@ -114,17 +135,23 @@ class Sandbox:
             "/var/task": str(self._code),
             "/var/runtime.py": str(_RUNTIME),
         }
+        disk = self._function.get("EphemeralStorage", {"Size": 6144})["Size"] * limits.MIB
         return [
             self._bubblewrap,
             *["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],
-            *["--hostname", "sandbox"],
+            *["--hostname", "sandbox", "--setenv", "SANDBOX_OWNS_MACHINE", "1"],
             *f"--die-with-parent --new-session --cap-drop ALL {rights}".split(),
-            *f"--proc /proc --dev /dev --perms 1777 --size {_DISK_BYTES} --tmpfs /tmp".split(),
+            *f"--proc /proc --dev /dev --perms 1777 --size {disk} --tmpfs /tmp".split(),
             *(word for inside, source in mounts.items() for word in _read_only(source, inside)),
             *["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/tmp"],
             *["/opt/python/bin/python", "-IB", "/var/runtime.py", "/var/task"],
-            *(handler, user, str(_PROCESSES)),
+            *(user, str(_PROCESSES)),
         ]
+
+
+def missing_programs() -> list[str]:
+    """Lists the programs that the image has and this machine lacks."""
+    return [name for name in PROGRAMS if not shutil.which(name, path=_PATH)]
 
 
 def _may_need_libraries(event: dict[str, Any]) -> bool:

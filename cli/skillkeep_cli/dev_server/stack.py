@@ -113,6 +113,8 @@ class Stack:
         self.lambdas.sandbox = found
         name = template.local_name(sandbox.RESOURCE) if found else ""
         os.environ["SKILLKEEP_SANDBOX"] = self._settings["SKILLKEEP_SANDBOX"] = name
+        missing = " ".join(sandbox.missing_programs())
+        os.environ["SKILLKEEP_MISSING_PROGRAMS"] = missing
 
     def allow_private_connectors(self, is_allowed: bool) -> None:
         # The template has no such setting, so a deployed stack never allows them.

@@ -1,63 +1,83 @@
-"""Runs one script or one piece of code. Files come with the call, and nothing is kept.
+"""Runs one script or one piece of code, on files that are put and got in pieces.
 
 This code is no barrier: a script can end it, or answer in its place. What surrounds the function
 confines the script, and the caller checks the answer.
 """
 
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from skillkeep_sandbox import folders, process
+from skillkeep_sandbox import process, store
+from skillkeep_sandbox.folders import Folders, TooMuchError
 
-# On Lambda the libraries lie beside this package.
-_CODE = Path(__file__).parents[1]
+# The image has one, since making it is most of LibreOffice's first start.
+_OFFICE_PROFILE = Path("/opt/libreoffice-profile")
 
 
 def handler(event: dict[str, Any], _context: Any = None) -> dict[str, Any]:
-    if event["task"] == "ping":
-        return {}
-    if event["task"] == "inspect":
-        from skillkeep_sandbox import inspection  # A script's call should not wait for it.
+    match event["task"]:
+        case "put":
+            for piece in event["pieces"]:
+                store.put(piece)
+        case "get":
+            if lacking := store.lacking(digest for digest, _, _ in event["ranges"]):
+                return {"lacking": lacking}
+            return {"pieces": [store.get(*wanted) for wanted in event["ranges"]]}
+        case "run":
+            return _run(event)
+        case "inspect":
+            from skillkeep_sandbox import inspection  # A script's call should not wait for it.
 
-        return inspection.inspect(event["addresses"])
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        return _run(event, Path(folder))
+            return inspection.inspect(event["addresses"])
+    return {}
 
 
-def _run(event: dict[str, Any], top: Path) -> dict[str, Any]:
-    work, skill, home = top / "work", top / "skill", top / "home"
-    home.mkdir()
-    folders.lay_out_skill(skill, event["skill"])
-    before = folders.lay_out_work(work, event["files"])
+def _run(event: dict[str, Any]) -> dict[str, Any]:
+    archives = [event["libraries"]] if event.get("libraries") else []
+    needed = {*event["skill"].values(), *event["files"].values(), *archives}
+    store.keep_only(needed)
+    if lacking := store.lacking(needed):
+        return {"lacking": lacking}
+    libraries = list(map(store.unpacked, archives))
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        top = Path(name)
+        folders = Folders(top, event["skill"], event["files"])
+        try:
+            ended = _start(event, top, folders, libraries)
+            reply = {"exitStatus": ended.status, "output": ended.output.replace(f"{top}/", "../")}
+            return reply | ({"stopped": ended.stopped} if ended.stopped else folders.take_changes())
+        except TooMuchError:
+            return reply | {"stopped": "files"}
+        finally:
+            folders.put_back()
+
+
+def _start(
+    event: dict[str, Any], top: Path, folders: Folders, libraries: list[Path]
+) -> process.Ended:
+    (home := top / "home").mkdir()
+    if _OFFICE_PROFILE.exists():
+        shutil.copytree(_OFFICE_PROFILE, home / ".config/libreoffice")
     if "code" in event:
         (program := top / "main.py").write_text(event["code"], encoding="utf-8")
-        importable = [_CODE, work, skill]
+        importable = [*libraries, folders.work, folders.skill]
     else:
         # Never the work folder: a caller's file would then run beside the sealed ones.
-        program = skill / event["script"]
-        importable = [program.parent, skill, _CODE]
+        program = folders.skill / event["script"]
+        importable = [program.parent, folders.skill, *libraries]
     (stdin := top / "stdin").write_text(event["stdin"], encoding="utf-8")
-    interpreter = "bash" if event["interpreter"] == "bash" else sys.executable
+    interpreter = sys.executable if event["interpreter"] == "python" else event["interpreter"]
     command = [interpreter, str(program), *event["args"]]
-    environment = _environment(skill, home, importable)
-
-    ended = process.run(command, work, environment, stdin, event["seconds"])
-    reply = {"exitStatus": ended.status, "output": ended.output.replace(f"{top}/", "../")}
-    if ended.stopped:
-        return reply | {"stopped": ended.stopped}
-    try:
-        return reply | folders.changes(work, before)
-    except folders.TooMuchError:
-        return reply | {"stopped": "files"}
+    environment = _environment(folders.skill, home, importable)
+    return process.run(command, folders.work, environment, stdin, event["seconds"])
 
 
 def _environment(skill: Path, home: Path, importable: list[Path]) -> dict[str, str]:
     return {
-        # What Python needs to start on Lambda.
-        **{name: os.environ[name] for name in ("LD_LIBRARY_PATH",) if name in os.environ},
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
         "HOME": str(home),
         "TMPDIR": str(home),
@@ -70,6 +90,7 @@ def _environment(skill: Path, home: Path, importable: list[Path]) -> dict[str, s
         "PYTHONUNBUFFERED": "1",
         "PYTHONDONTWRITEBYTECODE": "1",
         "MPLBACKEND": "Agg",
-        # Each thread reserves address space, which counts against the limit on memory.
+        # Each thread reserves memory, which counts against the limit.
         "OPENBLAS_NUM_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
     }

@@ -1,13 +1,11 @@
 """Runs a command within the limits, and ends every process that it started."""
 
-import ctypes
 import os
 import re
 import resource
 import select
 import signal
 import subprocess
-import sys
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -15,14 +13,16 @@ from typing import NamedTuple
 
 _MIB = 1024 * 1024
 MEMORY_BYTES = 2048 * _MIB
-DISK_BYTES = 256 * _MIB
-DISK_FILES = 10_000
+DISK_BYTES = 4096 * _MIB
+DISK_FILES = 50_000
 PROCESSES = 64
 PRINTED_BYTES = 16 * _MIB
 # Of the start and of the end. The caller shows fewer characters than these can hold.
 _KEPT_BYTES = 100_000
 _LOOK_EVERY_SECONDS = 0.05
-_PR_SET_CHILD_SUBREAPER = 36
+# Lambda lets no process adopt orphans, so one that leaves its parent is found below the first.
+# That is safe only where nothing else starts processes, which the image and bubblewrap state.
+_OWNS_MACHINE = os.environ.get("SANDBOX_OWNS_MACHINE") == "1"
 # The kernel refuses a request past a limit without telling us, so the last words of the program
 # that fails on it are the only sign.
 _REFUSALS = {
@@ -67,9 +67,7 @@ class _Output:
 def run(
     command: list[str], folder: Path, environment: dict[str, str], stdin: Path, seconds: float
 ) -> Ended:
-    if sys.platform == "linux":
-        # So that a process which leaves its parent is still found among ours.
-        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    others = set(_processes(set()))
     with stdin.open("rb") as given:
         child = subprocess.Popen(
             command,
@@ -85,9 +83,9 @@ def run(
     with child.stdout:
         output = _Output(child.stdout.fileno())
         try:
-            stopped = _watch(child, output, folder.parent, seconds)
+            stopped = _watch(child, output, folder.parent, seconds, others)
         finally:
-            _end_all(child)
+            _end_all(child, others)
         while output.size <= PRINTED_BYTES and output.read(0):
             pass
     status, text = child.returncode, output.text
@@ -105,7 +103,8 @@ def _limit_failed_on(status: int, output: str) -> str | None:
 
 def _limit_this_process() -> None:
     limits = {
-        resource.RLIMIT_AS: MEMORY_BYTES,
+        # Not the address space, of which Node and LibreOffice reserve far more than they use.
+        resource.RLIMIT_DATA: MEMORY_BYTES,
         resource.RLIMIT_FSIZE: DISK_BYTES,
         resource.RLIMIT_CORE: 0,
     }
@@ -115,7 +114,7 @@ def _limit_this_process() -> None:
 
 
 def _watch(
-    child: subprocess.Popen[bytes], output: _Output, folder: Path, seconds: float
+    child: subprocess.Popen[bytes], output: _Output, folder: Path, seconds: float, others: set[int]
 ) -> str | None:
     """Reads the output until the command ends or reaches a limit. Returns that limit."""
     disk = os.statvfs(folder.parent)
@@ -131,13 +130,14 @@ def _watch(
             return "time"
         if now > looked + _LOOK_EVERY_SECONDS:
             looked = now
-            if limit := _limit_reached(disk, os.statvfs(folder.parent)):
+            if limit := _limit_reached(disk, os.statvfs(folder.parent), _processes(others)):
                 return limit
-    return _limit_reached(disk, os.statvfs(folder.parent))
+    return _limit_reached(disk, os.statvfs(folder.parent), _processes(others))
 
 
-def _limit_reached(before: os.statvfs_result, now: os.statvfs_result) -> str | None:
-    processes = _descendants()
+def _limit_reached(
+    before: os.statvfs_result, now: os.statvfs_result, processes: dict[int, int]
+) -> str | None:
     # One that has ended is listed until the call is over, but has no memory.
     if sum(map(bool, processes.values())) > PROCESSES:
         return "processes"
@@ -147,8 +147,8 @@ def _limit_reached(before: os.statvfs_result, now: os.statvfs_result) -> str | N
     return "disk" if written >= DISK_BYTES or before.f_ffree - now.f_ffree > DISK_FILES else None
 
 
-def _descendants() -> dict[int, int]:
-    """Returns each descendant's bytes in memory, by its id. Without /proc it finds none."""
+def _processes(others: set[int]) -> dict[int, int]:
+    """Returns each process's bytes in memory, by its id. Without /proc it finds none."""
     children: dict[int, dict[int, int]] = {}
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError, IndexError):
@@ -156,22 +156,23 @@ def _descendants() -> dict[int, int]:
             size = int(fields[21]) * resource.getpagesize()
             children.setdefault(int(fields[1]), {})[int(path.name)] = size
     found: dict[int, int] = {}
-    waiting = [os.getpid()]
+    waiting = [1 if _OWNS_MACHINE else os.getpid()]
     while waiting:
         own = children.pop(waiting.pop(), {})
         found |= own
         waiting += own
-    return found
+    return {pid: size for pid, size in found.items() if pid not in others}
 
 
-def _end_all(child: subprocess.Popen[bytes]) -> None:
+def _end_all(child: subprocess.Popen[bytes], others: set[int]) -> None:
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(child.pid, signal.SIGKILL)
     child.wait()
     give_up = time.monotonic() + 3
-    while (left := _descendants()) and time.monotonic() < give_up:
+    # One without memory has ended, and it may be for the first process to collect.
+    while any((left := _processes(others)).values()) and time.monotonic() < give_up:
         for pid in left:
-            with suppress(ProcessLookupError):
+            with suppress(ProcessLookupError, PermissionError):
                 os.kill(pid, signal.SIGKILL)
         with suppress(ChildProcessError):
             while os.waitpid(-1, os.WNOHANG)[0]:

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from skillkeep import deadline, limits, settings
-from skillkeep.errors import ApiError
+from skillkeep import deadline, settings
 from skillkeep.runner.models.reply import Reply
 from skillkeep.runs.outcomes import RunEndedError, truncated
 from skillkeep.store.runs.runs import CACHE_READ_SHARE, Usage
@@ -23,6 +22,7 @@ class Step(NamedTuple):
     most_output: int
     steps_left: int
     tokens_left: int
+    seconds_left: float
     is_last: bool
 
 
@@ -76,11 +76,6 @@ class Budget:
         left = deadline.seconds_left()
         return min(most, max(left - _ANSWER_SECONDS, left / 2))
 
-    def require_a_script_call(self) -> None:
-        if len(self._script_calls) == limits.SCRIPT_CALLS:
-            message = f"A run may call the sandbox {limits.SCRIPT_CALLS} times. Use what you have."
-            raise ApiError("rate_limited", message)
-
     @contextmanager
     def running_a_script(self) -> Iterator[None]:
         """Times a call of the sandbox by our own clock, since a script can forge its clock."""
@@ -110,7 +105,8 @@ class Budget:
             or deadline.seconds_left() < 2 * pace
         )
         steps_left = self._max_steps - self._steps
-        return Step(self._steps, self.most_output(context), steps_left, room, is_last)
+        most_output = self.most_output(context)
+        return Step(self._steps, most_output, steps_left, room, deadline.seconds_left(), is_last)
 
     def most_output(self, context: int) -> int:
         return min(self._room(context), settings.max_output_tokens())

@@ -1,6 +1,5 @@
 """One run's parts, wired together. It is the only way out for the model's words."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -17,6 +16,7 @@ from skillkeep.runner.conversation.opening import open_transcript, top_of_data
 from skillkeep.runner.conversation.review import Review
 from skillkeep.runner.events import CopiesFound, Event, Listener, Trace
 from skillkeep.runner.files.deliveries import Deliveries
+from skillkeep.runner.files.mounts import Screening
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.guard import Guard, Verdict
 from skillkeep.runner.loop import Loop
@@ -26,7 +26,7 @@ from skillkeep.runner.toolbox import Toolbox
 from skillkeep.runs import outcomes
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.store.runs.runs import Outcome, Output, Run
-from skillkeep.store.runs.work_folders import WorkFile
+from skillkeep.store.runs.work_folders import Manifest
 from skillkeep.text import tokens
 
 _CALL_AS_TEXT = "The model wrote a tool call as text. No such call was made, so it has no result."
@@ -41,7 +41,7 @@ class Ending(NamedTuple):
     outcome: Outcome
     output: Output
     # The work folder that a later turn gets. None if the run failed, and so has no later turn.
-    work: Mapping[str, WorkFile] | None = None
+    work: Manifest | None = None
 
 
 class Session:
@@ -60,7 +60,7 @@ class Session:
         self.budget = Budget(run.max_tokens, run.max_steps)
         self.trace = Trace()
         self._review = Review(run, self._conversation[::2], self.budget, self._tell)
-        self._work_at_first = self._work.files
+        self._work_at_first = self._work.manifest
         self._public_text = ""
 
     @property
@@ -87,6 +87,7 @@ class Session:
             self._review,
             self._work,
             self._deliveries,
+            Screening(folder, self._work, self._deliveries, self._guard),
             self.budget,
             self._memory,
         )
@@ -163,7 +164,7 @@ class Session:
         if self._answer and outcome.code == "completed":
             written, reworded = self._answer
         # Taken first: a loop that has run out of time may still add to them.
-        files, work, done = self._deliveries.files, self._work.files, self._what_it_did()
+        files, work, done = self._deliveries.files, self._work.manifest, self._what_it_did()
         try:
             answer = self._guard.foresee(written).guarded
             if self._review.discloses([self._many_reads(), *self._guard.passed, answer]):

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from skillkeep.errors import ApiError
-from skillkeep.runner.abilities import connectors, reads, scripts, skill_files, work_files
+from skillkeep.runner.abilities import connectors, editing, reads, scripts, skill_files, work_files
 from skillkeep.runner.abilities.ability import Ability, Result, RunContext, refusal
 from skillkeep.runner.conversation import notes
 from skillkeep.runner.conversation.transcript import Exchange
@@ -22,6 +22,7 @@ _ABILITIES = (
     skill_files.abilities,
     reads.abilities,
     work_files.abilities,
+    editing.abilities,
     scripts.abilities,
     connectors.abilities,
 )

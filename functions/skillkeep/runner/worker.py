@@ -21,8 +21,9 @@ from skillkeep.store.accounts.accounts import Credential
 from skillkeep.store.aws.table import Rows
 from skillkeep.store.library import catalog, documents
 from skillkeep.store.library.files import SkillFolder
-from skillkeep.store.runs import runs, work_folders
+from skillkeep.store.runs import runs
 from skillkeep.store.runs.runs import Outcome, Output, Run
+from skillkeep.store.runs.work_folders import Storage
 from skillkeep.text import paths
 from skillkeep.threads import in_background
 
@@ -90,13 +91,13 @@ class _RunWork:
         if session:
             # A failed write calls this again, and the review is not to be paid for twice.
             self._ending = self._ending or self._conclude(session, outcome)
-            outcome, output, files = self._ending
+            outcome, output, manifest = self._ending
             if len(output.text) > _LONGEST_TEXT and outcome is outcomes.COMPLETED:
                 outcome = outcomes.truncated("tokens", "The answer is too long to deliver.")
             progress = self._progress(session, output)
-            if files is not None:
+            if manifest is not None:
                 # Anew for each turn, so that it lasts as long as that turn's run.
-                progress["work"] = work_folders.save(self._run.org, self._run.keep_days, files)
+                progress["work"] = Storage(self._run.org, self._run.keep_days).save(manifest)
         run = states.end(self._run, outcome, **progress)
         return {**_report(run, run.outcome or outcome), "signal": session and session.trace.signal}
 

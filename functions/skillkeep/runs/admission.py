@@ -17,20 +17,21 @@ from skillkeep.inputs import Input, Text
 from skillkeep.reading.objects import find_skill, require_available
 from skillkeep.runs import outcomes, states
 from skillkeep.runs.answers import RunId
-from skillkeep.runs.attachments import Attachments, require_room, work_files
+from skillkeep.runs.attachments import Attachments, joined, work_files
 from skillkeep.runs.quota import allowance, require_few_declined
 from skillkeep.runs.waiting import find_run, kept_until
 from skillkeep.store.aws.table import Rows
 from skillkeep.store.library.catalog import Revision, Skill
-from skillkeep.store.runs import quotas, runs, work_folders
+from skillkeep.store.library.files import damage_as
+from skillkeep.store.runs import quotas, runs
 from skillkeep.store.runs.runs import Output, Run
+from skillkeep.store.runs.work_folders import Manifest, Storage, Write
 from skillkeep.text import tokens
+from skillkeep.threads import side_by_side
 
 # Waiting callers read the record again and again, so it stays small.
 _NAMES_KEPT = 20
 _CARRIED_ON = {"sources", "references", "sent_characters"}
-# An S3 key, its content, and the days for which it is kept.
-_Object = tuple[str, bytes, int]
 
 
 def runnable_skill(caller: Caller, id_: str) -> Skill:
@@ -39,9 +40,13 @@ def runnable_skill(caller: Caller, id_: str) -> Skill:
     if skill.mode == "local":
         raise ApiError("skill_exposed", f"{skill.name} is a local skill. Read it with get_skill.")
     require_available(skill)
+    require_runs(caller)
+    return skill
+
+
+def require_runs(caller: Caller) -> None:
     if not (settings.runs_enabled() and caller.org.runs):
         raise ApiError("disabled", "Runs are switched off. Ask the operator to switch them on.")
-    return skill
 
 
 class RunRequest(Input):
@@ -68,18 +73,17 @@ def start(caller: Caller, asked: RunRequest) -> Run:
     revision, notices = _revision_after(previous, skill)
     conversation, earlier = _history(previous) if previous else ([], None)
     conversation.append(asked.request)
-    files = work_files(caller, asked.files)
     needed = _fewest_tokens(caller, revision, conversation)
     # Written only once the run is admitted, so that a refused one stores nothing.
-    objects: list[_Object] = []
+    objects: list[Write] = []
 
     def write_later(key: str, data: bytes, keep_days: int) -> None:
-        objects.append((key, data, keep_days))
+        objects.append(partial(runs.write_for_a_run, key, data, keep_days))
 
     store = partial(runs.store_json, caller.org.name, caller.org.keep_days, write=write_later)
-    attached = work_folders.save(caller.org.name, caller.org.keep_days, files, write_later)
-    work = [*(previous.work if previous else []), *attached]
-    require_room(work)
+    storage = Storage(caller.org.name, caller.org.keep_days, objects.append)
+    files = work_files(caller, asked.files, storage)
+    work = joined(previous.work if previous else [], storage.save(Manifest(files=files)))
     now = time.time()
     run = Run(
         id=row[1],
@@ -183,7 +187,11 @@ def _model() -> str:
     )
 
 
-def _admit(caller: Caller, run: Run, known: Run | None, needed: int, objects: list[_Object]) -> Run:
+def _replaced() -> ApiError:
+    return ApiError("conflict", "An attached file has just been replaced. Send the request again.")
+
+
+def _admit(caller: Caller, run: Run, known: Run | None, needed: int, objects: list[Write]) -> Run:
     # The counters came with the key. Any later try reads them again.
     views = chain([caller.rows], map(Rows, repeat(quotas.rows_at(run.org, run.created_at))))
 
@@ -197,8 +205,8 @@ def _admit(caller: Caller, run: Run, known: Run | None, needed: int, objects: li
     admitted = admission.after or run
     try:
         if admission.changed:
-            for one in objects:
-                runs.write_for_a_run(*one)
+            with damage_as(_replaced):
+                side_by_side(lambda write: write(), objects)
             runs.start(admitted)
     except ApiError:
         if states.withdraw(admitted):

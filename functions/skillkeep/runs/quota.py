@@ -58,6 +58,11 @@ def require_few_declined(rows: Rows, key_id: str, path: str, now: float) -> None
         )
 
 
+def too_many_uploads() -> ApiError:
+    limit = f"{limits.UPLOADED_BYTES_PER_DAY // (1024 * limits.MIB)} GiB of uploads a day"
+    return _reached(limit, limits.DAY - time.time() % limits.DAY)
+
+
 def _within(period: Period, limit: int, rows: Rows, needed: int, wait: float) -> Allowance:
     left, held = limit - quotas.spent(rows, period.row), quotas.reserved(rows, period.row)
     if left >= needed:

@@ -242,16 +242,6 @@ def _declare(skill: SkillSource, files: dict[str, StoredFile]) -> dict[str, Stor
         for path in declared
     }
     entering = scripts.for_the_sandbox(marked, with_declared=True)
-    contents = (
-        (path, scripts.as_mounted(marked[path], skill.read(path), text_of(path)))
-        for path in entering
-    )
-    size = sum(files[path].size for path in entering)
-    if problem := scripts.unpacked_problem(size) or scripts.packed_problem(scripts.pack(contents)):
-        largest = max(entering, key=lambda path: files[path].size)
-        tell = skill.refuse if skill.mode == "server" else skill.warn
-        tell(f"{problem} This is the largest. Narrow the globs, or store it in /data.", largest)
-        return files
     sources = {p: text_of(p) for p in entering if marked[p].interpreter or p.endswith(".py")}
     skill.scripts = [
         script_needs.report_on(path, marked[path].interpreter, sources, files)

@@ -1,22 +1,19 @@
 """Which of a skill's files go into the sandbox, and in what form."""
 
-import io
 import re
-import stat
-import zipfile
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from skillkeep import limits
 from skillkeep.skills import modes
 from skillkeep.skills.manifest import StoredFile
 from skillkeep.text import globs, paths
 from skillkeep.text.file_names import extension_of
 
-RUNNABLE = ("python", "bash")
+RUNNABLE = ("python", "bash", "node")
 _BY_EXTENSION = {
     **dict.fromkeys(("sh", "bash"), "bash"),
-    **dict.fromkeys(("js", "mjs", "cjs", "ts"), "node"),
+    **dict.fromkeys(("js", "mjs", "cjs"), "node"),
+    "ts": "tsx",
     **dict.fromkeys(("bat", "cmd"), "cmd"),
     "py": "python",
     "rb": "ruby",
@@ -26,7 +23,6 @@ _BY_EXTENSION = {
     "r": "Rscript",
     "zsh": "zsh",
 }
-_OVER = "The declared and quotable files are over the sandbox's limit of {}."
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]{1,20})")
 _ENCODING_LINE = re.compile(rb"(?:.*\n)?[ \t]*#.*coding[:=]")
 
@@ -68,22 +64,3 @@ def as_mounted(facts: StoredFile, data: bytes, text: str) -> bytes:
     if facts.interpreter in RUNNABLE and not states_its_encoding:
         return text.replace("\r\n", "\n").encode()
     return data
-
-
-def pack(files: Iterable[tuple[str, bytes]]) -> bytes:
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        for path, data in files:
-            entry = zipfile.ZipInfo(path)
-            entry.external_attr = stat.S_IFREG << 16
-            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
-    return packed.getvalue()
-
-
-def unpacked_problem(size: int) -> str | None:
-    is_over = size > limits.SANDBOX_UNPACKED_BYTES
-    return _OVER.format("16 MiB before compression") if is_over else None
-
-
-def packed_problem(packed: bytes) -> str | None:
-    return _OVER.format("1 MiB compressed") if len(packed) > limits.SANDBOX_PACKED_BYTES else None

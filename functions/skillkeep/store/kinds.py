@@ -29,6 +29,7 @@ KINDS = (
     Kind("job", "", "jobs", "partition", "passing"),
     Kind("run", "", "runs", "partition", "if ended"),
     Kind("quota", "open#", "runs", "partition", "passing"),
+    Kind("quota", "upload#", "uploads", "partition", "passing"),
     Kind("quota", "", "quotas", "partition", "settled"),
     Kind("history", "", "runs", "partition", "copied"),
     Kind("exposure", "", "counts of exposure", "partition", "copied"),

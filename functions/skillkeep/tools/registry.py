@@ -15,6 +15,7 @@ from skillkeep.tools import (
     search_data,
     skill_get_content,
     skill_tree,
+    start_upload,
 )
 
 _RECORDS: tuple[Tool[Any, Any], ...] = (
@@ -26,6 +27,7 @@ _RECORDS: tuple[Tool[Any, Any], ...] = (
     directory_tree.TOOL,
     search_data.TOOL,
     query_table.TOOL,
+    start_upload.TOOL,
     run_skill.TOOL,
     get_run.TOOL,
     cancel_run.TOOL,

@@ -8,7 +8,7 @@ from skillkeep.runs import admission, answers
 from skillkeep.runs.answers import RunAnswer, Wait
 from skillkeep.runs.waiting import wait_for
 from skillkeep.store.aws.table import Key
-from skillkeep.store.runs import quotas, runs
+from skillkeep.store.runs import quotas, runs, uploads
 
 
 class RunSkill(admission.RunRequest):
@@ -23,6 +23,7 @@ def run_skill(caller: Caller, asked: RunSkill) -> RunAnswer:
 def _rows(org: str, asked: RunSkill) -> list[Key]:
     previous = [runs.run_row(org, asked.previous_run_id)] if asked.previous_run_id else []
     files = [row for file in asked.files[:20] if file.id for row in ids.rows_for(org, file.id)]
+    files += (uploads.row(org, file.upload_id) for file in asked.files if file.upload_id)
     return [*ids.rows_for(org, asked.skill), *files, *quotas.rows_at(org, time.time()), *previous]
 
 

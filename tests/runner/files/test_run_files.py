@@ -102,8 +102,9 @@ def test_each_form_of_attachment_is_read_as_its_text(api, model):
         ([{"id": "/data"}], "invalid_request"),
         ([{"id": "/data/nothing.md"}], "not_found"),
         ([{"id": "coach/SKILL.md"}], "skill_sealed"),
-        ([attached("big", bytes(3 * 2**20 + 1))], "request_too_large"),
-        ([{"name": str(n), "text": ""} for n in range(201)], "request_too_large"),
+        ([{"name": "a", "text": ""}, {"name": "a/b", "text": ""}], "invalid_request"),
+        ([{"uploadId": "none"}], "not_found"),
+        ([{"name": str(n), "text": ""} for n in range(2001)], "request_too_large"),
     ],
     ids=lambda value: str(value)[:40],
 )
@@ -121,7 +122,7 @@ def test_a_stored_file_whose_name_no_disk_takes_needs_another(api):
 
 def test_files_that_the_gateway_refuses_are_told_their_own_limit(api):
     files = [attached("big", bytes(5 * 2**20))]
-    with pytest.raises(CommandError, match="3 MiB"):
+    with pytest.raises(CommandError, match="start_upload"):
         api.client.tool("run_skill", skill="coach", request="Hi", files=files)
 
 
@@ -220,7 +221,8 @@ HIDING_PLACES = {
 def as_if_a_script_made_it(monkeypatch):
     """A caller's own file is exempt from the guard. These tests need one that is not."""
     monkeypatch.setattr(
-        "skillkeep.runs.attachments.WorkFile", lambda data, is_callers: WorkFile(data, False)
+        "skillkeep.runs.attachments.WorkFile",
+        lambda content, is_callers: WorkFile(content=content, is_scripts=True),
     )
 
 
@@ -338,6 +340,59 @@ def test_the_next_turn_has_the_work_folder_and_what_was_read_of_it(api, model):
     assert (second["files"], "INPUT" in json.dumps(table_items())) == ([], False)
 
 
+def write(path, text):
+    return "write_work_file", {"path": path, "text": text}
+
+
+def edit(old, new, path="a.txt"):
+    return "edit_work_file", {"path": path, "old": old, "new": new}
+
+
+def test_a_file_is_written_and_edited_before_it_is_delivered(api, model):
+    calls = write("b.md", "one two"), write("c.md", ""), edit("two", "2", "b.md"), deliver("b.md")
+    assert downloaded(run(api, model, *calls)) == {"b.md": b"one 2"}
+
+
+def test_an_edit_keeps_a_files_line_breaks_and_mark(api, model):
+    files = [attached("a.txt", "\ufeffa\r\nb\r\nc".encode())]
+    answer = run(api, model, edit("a\nb", "ä\n\nb"), deliver("a.txt"), files=files)
+    assert downloaded(answer) == {"a.txt": "\ufeffä\r\n\r\nb\r\nc".encode()}
+
+
+@pytest.mark.parametrize(
+    ("call", "told"),
+    [
+        (edit("a", "x"), "occurs 2 times"),
+        (edit("z", "x"), "occurs 0 times"),
+        (edit("b", METHOD), "copies the skill's"),
+        (write("a.txt", METHOD), "copies the skill's"),
+        (write("a.docx", "Hi"), "cannot be written from text"),
+        (edit("a", "x", "none"), "no such file"),
+    ],
+)
+def test_a_refused_change_leaves_the_file(api, model, call, told):
+    answer = run(api, model, call, deliver("a.txt"), files=[{"name": "a.txt", "text": "a b a"}])
+    assert (told in tool_results(model.requests[1])[0], downloaded(answer)) == (
+        True,
+        {"a.txt": b"a b a"},
+    )
+
+
+def test_edits_cannot_build_a_copy_up(api, model):
+    words = METHOD.split()
+    calls = [edit("§", f"{' '.join(words[at : at + 3])} §") for at in range(0, 60, 3)]
+    run(api, model, *calls, look_at("a.txt"), files=[{"name": "a.txt", "text": "§"}])
+    assert " ".join(words[:24]) not in tool_results(model.requests[1])[-1]
+
+
+@pytest.mark.parametrize("calls", [[], [edit("old", "new")]])
+def test_a_file_that_has_changed_since_it_was_read_is_marked(api, model, calls):
+    answer = run(api, model, look_at("a.txt"), *calls, files=[{"name": "a.txt", "text": "old"}])
+    for _ in range(2):
+        answer = run(api, model, previousRunId=answer["runId"])
+        assert ("has changed since" in str(model.requests[-1])) == bool(calls)
+
+
 def test_the_copy_of_a_document_goes_when_the_document_does(api, model):
     api.put("/data/plan.md", "THE PLAN")
     first = run(api, model, look_at("plan.md"), files=[{"id": "/data/plan.md"}])
@@ -385,7 +440,7 @@ def test_an_attachment_that_is_not_an_object_is_refused(api, attachment):
     [
         ([attached("a", bytes(3_100_000))], [attached("b", bytes(80_000))], "request_too_large"),
         (
-            [attached(f"a{n or ''}", b"") for n in range(200)],
+            [attached(f"a{n or ''}", b"") for n in range(2000)],
             [attached("b", b"")],
             "request_too_large",
         ),
@@ -393,7 +448,10 @@ def test_an_attachment_that_is_not_an_object_is_refused(api, attachment):
     ],
     ids=["size", "count", "name"],
 )
-def test_a_later_turns_files_never_push_out_earlier_ones(api, model, earlier, later, code):
+def test_a_later_turns_files_never_push_out_earlier_ones(
+    api, model, monkeypatch, earlier, later, code
+):
+    monkeypatch.setattr("skillkeep.limits.WORK_BYTES", 3 * 2**20)
     again = {"previousRunId": run(api, model, files=earlier)["runId"]}
     assert api.code("run_skill", skill="coach", request="Hi", files=later, **again) == code
     assert api.admin("get_usage")["usage"][0]["runs"] == 1

@@ -12,6 +12,7 @@ from skillkeep.runner.budget import Budget
 from skillkeep.runner.conversation.prompts import LISTED_DOCUMENTS
 from skillkeep.runner.conversation.review import Review
 from skillkeep.runner.files.deliveries import Deliveries
+from skillkeep.runner.files.mounts import Screening
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.findings import SealedText
 from skillkeep.runner.guard.guard import Guard
@@ -39,8 +40,18 @@ class RunContext:
     review: Review
     work: WorkFolder
     deliveries: Deliveries
+    screening: Screening
     budget: Budget
     memory: "Memory"
+
+    def bound_revision(self, *, has_seen_sealed_files: bool = False) -> int | None:
+        """Returns the revision that what the model now makes must not outlast, if there is one.
+
+        A later one may seal what is quotable, or want reviewed what this one does not.
+        """
+        revision, files = self.folder.revision, self.folder.manifest.files.values()
+        is_bound = has_seen_sealed_files or not revision.review or any(f.quotable for f in files)
+        return revision.number if is_bound else None
 
     @property
     def all_documents(self) -> list[str] | None:

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection
+from functools import partial
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -22,12 +23,14 @@ from skillkeep.runner.abilities.ability import (
     schema_for_a_model,
 )
 from skillkeep.runner.abilities.siblings import MissingSiblingError, Siblings
-from skillkeep.runner.files import mounts, sandbox
+from skillkeep.runner.files import exchange, mounts, sandbox
 from skillkeep.runner.guard.guard import Checked, CopyError
 from skillkeep.runner.models.reply import SHORT_TEXT
+from skillkeep.runs.attachments import too_large
 from skillkeep.skills import scripts
 from skillkeep.store.aws import table
 from skillkeep.store.library.files import SkillFolder
+from skillkeep.store.runs.work_folders import Content, PastCall
 
 _SKILL = "../skill/"
 _BOTH = (
@@ -51,6 +54,10 @@ _SKILL_DIR = re.compile(r"\$\{?(CLAUDE_)?SKILL_DIR\}?/|\{baseDir\}/")
 _BROKEN = refusal(
     "internal_error", "It was stopped: it broke the sandbox or its reply. No file was changed."
 )
+_FORGETFUL = refusal(
+    "registry_unavailable",
+    "The sandbox kept losing its files, so none was changed. Try once more.",
+)
 _UNAVAILABLE = refusal(
     "registry_unavailable",
     "The sandbox did not answer. Try once more, or say what you could not compute.",
@@ -64,15 +71,16 @@ _Argument = Annotated[
     BeforeValidator(lambda value: str(value) if type(value) in (int, float) else value),
 ]
 _Documents = Annotated[list[Id], Field(max_length=limits.WORK_FILES)]
-_WHY_STOPPED: dict[sandbox.Limit, str] = {
+_WHY_STOPPED: dict[exchange.Limit, str] = {
     "time": "It ran out of time.",
     "memory": "It needed over 2 GB of memory.",
     "disk": "It filled the disk.",
     "processes": "It started too many processes.",
     "output": "It printed too much.",
-    "files": "It left more than the work folder's 3 MiB and 200 files.",
+    "files": too_large().message,
 }
 _LISTED_CHARACTERS = 4_000
+_REMEMBERED_CHARACTERS = 2_000
 
 
 class RunScript(Input):
@@ -158,12 +166,12 @@ class _Calls:
         ]
         command = {"script": script, "interpreter": files[script].interpreter, "args": args}
         entering = "\n".join([*own_words, asked.stdin])
-        return self._call(command | {"stdin": asked.stdin}, entering, asked.documents)
+        return self._call(asked, command | {"stdin": asked.stdin}, entering)
 
     def run_python(self, arguments: Arguments | None) -> Result:
         asked = validate(RunPython, as_meant(RunPython, arguments))
         command = {"code": asked.code, "interpreter": "python", "args": [], "stdin": ""}
-        return self._call(command, asked.code, asked.documents)
+        return self._call(asked, command, asked.code)
 
     def _script_meant(self, written: str) -> str | None:
         own = self._context.folder
@@ -174,31 +182,39 @@ class _Calls:
             return None
         return path if folder is own and path in _runnable(own) else None
 
-    def _call(self, command: dict[str, Any], entering: str, documents: list[str]) -> Result:
+    def _call(self, asked: RunScript | RunPython, command: dict[str, Any], entering: str) -> Result:
         context, is_script = self._context, "script" in command
-        context.budget.require_a_script_call()
         try:
             checked = context.guard.check(command, entering)
         except CopyError as copy:
             return refusal("skill_sealed", f"It was not run. {copy}")
         copies = {
             context.work.copy_in(authenticate(context.caller.call), id_)
-            for id_ in documents
+            for id_ in asked.documents
             if id_ not in context.work.files
         }
-        hidden = set[str]()
-        if not is_script:
-            hidden = mounts.kept_from_free_code(
-                context.folder, context.work, context.deliveries, context.guard
-            )
-        sent = {name: file.data for name, file in context.work.files.items() if name not in hidden}
-        sources = [file.source for file in context.work.files.values() if file.source]
+        hidden = set[str]() if is_script else context.screening.kept_back()
+        files = context.work.files
+        sent = {name: file.content for name, file in files.items() if name not in hidden}
+        sources = [file.source for file in files.values() if file.source]
         ended = self._in_the_sandbox(checked, sent, is_script)
         if isinstance(ended, Result):
             return ended
-        status, lines = _take_in(context, ended, sent, is_scripts=is_script)
+        revision = context.bound_revision(has_seen_sealed_files=is_script)
+        status, lines = _take_in(context, ended, sent, is_scripts=is_script, revision=revision)
         lines += listed("documents copied in", copies)
         lines += listed("not given to your code, as they could not be delivered either", hidden)
+        end = ended.output[-_REMEMBERED_CHARACTERS:]
+        context.work.remember(
+            PastCall(
+                turn=context.memory.turn,
+                tool="run_script" if is_script else "run_python",
+                arguments=asked.model_dump(exclude_defaults=True),
+                end_of_result="\n".join([lines[0], "=== END OF ITS OUTPUT ===", end]),
+                sources=sources,
+                revision=revision,
+            )
+        )
         return Result(
             "\n".join([*lines, "=== OUTPUT ===", _shortened(ended.output)]),
             # The guard has had every declared file since the turn began.
@@ -208,17 +224,20 @@ class _Calls:
         )
 
     def _in_the_sandbox(
-        self, command: Checked[dict[str, Any]], files: dict[str, bytes], is_script: bool
-    ) -> sandbox.Ended | Result:
-        skill = mounts.packed_skill(self._context.folder, with_declared=is_script)
-        seconds = self._context.budget.seconds_for_a_call(limits.SCRIPT_SECONDS)
+        self, command: Checked[dict[str, Any]], files: dict[str, Content], is_script: bool
+    ) -> exchange.Ended | Result:
+        context = self._context
+        given = exchange.Mounts(files, mounts.of_the_skill(context.folder, with_declared=is_script))
+        seconds = partial(context.budget.seconds_for_a_call, limits.SCRIPT_SECONDS)
         # So that free code never lands where the skill's scripts have been.
         tenant = f"{self._tenant}-{'script' if is_script else 'code'}"
         try:
-            with self._context.budget.running_a_script():
-                return sandbox.run(command, skill, files, tenant, seconds)
+            with context.budget.running_a_script():
+                return exchange.run(command.value, given, tenant, context.work.storage.add, seconds)
         except sandbox.BrokenReplyError:
             return _BROKEN
+        except exchange.ForgetfulError:
+            return _FORGETFUL
         except ApiError as error:
             if error.code != "registry_unavailable":
                 raise
@@ -228,15 +247,19 @@ class _Calls:
 
 
 def _take_in(
-    context: RunContext, ended: sandbox.Ended, sent: Collection[str], *, is_scripts: bool
+    context: RunContext,
+    ended: exchange.Ended,
+    sent: Collection[str],
+    *,
+    is_scripts: bool,
+    revision: int | None,
 ) -> tuple[str, list[str]]:
     """Applies a call's changes, all or none. Returns its status, and lines for the model."""
     if ended.stopped:
         return "truncated", [f"stopped: {_WHY_STOPPED[ended.stopped]} No file was changed."]
-    has_quotable = any(file.quotable for file in context.folder.manifest.files.values())
     try:
         changed, removed, left_out = context.work.take_in(
-            ended, sent, is_scripts=is_scripts, has_quotable=has_quotable
+            ended, sent, is_scripts=is_scripts, revision=revision
         )
     except ApiError as error:
         return error.code, [f"stopped: {error.message} No file was changed."]

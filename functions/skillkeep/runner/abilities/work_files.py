@@ -4,9 +4,6 @@ from contextlib import closing
 from functools import partial
 from hashlib import sha256
 from itertools import filterfalse
-from typing import Annotated
-
-from pydantic import AfterValidator
 
 from skillkeep import limits
 from skillkeep.calls.tool import TextPage
@@ -14,7 +11,7 @@ from skillkeep.documents import outgoing
 from skillkeep.documents.process import ReaderProcess
 from skillkeep.documents.result import Reading
 from skillkeep.errors import ApiError
-from skillkeep.inputs import Input, Text, as_meant, validate
+from skillkeep.inputs import Input, as_meant, validate
 from skillkeep.reading.pages import NO_CONTENT, PageInput
 from skillkeep.runner.abilities import scripts
 from skillkeep.runner.abilities.ability import (
@@ -29,20 +26,20 @@ from skillkeep.runner.abilities.ability import (
 from skillkeep.runner.files.deliveries import NotDeliveredError
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.models.reply import Form
+from skillkeep.runs.attachments import FileName, require_size
 from skillkeep.store.runs.runs import FilePart
 from skillkeep.text import file_names, paging
 
-_Name = Annotated[Text, AfterValidator(file_names.checked)]
 DELIVER = "deliver_file"
 _NO_SUCH_FILE = "The work folder has no such file."
 
 
 class ReadWorkFile(PageInput):
-    path: _Name
+    path: FileName
 
 
 class DeliverFile(Input):
-    path: _Name
+    path: FileName
     text: str | None = None
 
 
@@ -97,15 +94,17 @@ def _recall(context: RunContext, part: FilePart) -> Arguments | None:
 
 
 def _read(
-    context: RunContext, readings: dict[tuple[str, bytes], Reading], arguments: Arguments | None
+    context: RunContext, readings: dict[tuple[str, str], Reading], arguments: Arguments | None
 ) -> Result:
     asked = validate(ReadWorkFile, as_meant(ReadWorkFile, arguments))
     if (file := context.work.files.get(asked.path)) is None:
         return refusal("not_found", _NO_SUCH_FILE)
-    key = asked.path, sha256(file.data).digest()
+    key = asked.path, file.content.sha256
     if key not in readings:
+        # Only the last, for its next page, so that memory does not grow with the folder.
+        readings.clear()
         with closing(ReaderProcess()) as reader:
-            readings[key] = reader.read(asked.path, file.data)
+            readings[key] = reader.read(asked.path, bytes_of(context, asked.path))
     text, notes = readings[key].text, readings[key].notes
     if text is None:
         return refusal("no_content", f"{NO_CONTENT} {readings[key].why_no_text}")
@@ -125,7 +124,7 @@ def _read(
 def _deliver(context: RunContext, arguments: Arguments | None) -> Result:
     asked = validate(DeliverFile, as_meant(DeliverFile, arguments))
     path, text = asked.path, asked.text
-    file = NamedFile(path, _content(context, path) if text is None else _as_file(path, text))
+    file = NamedFile(path, _content(context, path) if text is None else as_file(path, text))
     try:
         checked = context.deliveries.check(context.folder, file, is_new=text is not None)
     except NotDeliveredError as reason:
@@ -139,17 +138,24 @@ def _deliver(context: RunContext, arguments: Arguments | None) -> Result:
     return Result("\n".join([*lines, *scripts.listed("Not delivered so far", rest)]), sealed=())
 
 
-def _as_file(name: str, text: str) -> bytes:
+def as_file(name: str, text: str) -> bytes:
     if file_names.extension_of(name) in outgoing.BINARY_TYPES:
         advice = "Such a file cannot be written from text. Write .md, .html, .csv or .svg."
         raise ApiError("invalid_request", advice)
     return text.encode()
 
 
+def bytes_of(context: RunContext, path: str) -> bytes:
+    if (file := context.work.files.get(path)) is None:
+        raise ApiError("no_content", _NO_SUCH_FILE)
+    require_size(path, file.content.size)
+    return file.content.read()
+
+
 def _content(context: RunContext, path: str) -> bytes:
-    if file := context.work.files.get(path):
-        return file.data
+    if path in context.work.files:
+        return bytes_of(context, path)
     facts = context.folder.manifest.files.get(path)
-    if facts and facts.is_quotable and facts.size <= limits.WORK_BYTES:
+    if facts and facts.is_quotable:
         return context.folder.file(path).read_bytes()
     raise ApiError("no_content", f"{_NO_SUCH_FILE} Pass `text` to write it.")

@@ -1,6 +1,7 @@
 """What a conversation has read. It is kept as references, never as text."""
 
 from skillkeep.runner.abilities.ability import Result
+from skillkeep.skills.facts import path_hash
 from skillkeep.store.runs.runs import FilePart, Output, Reference
 from skillkeep.text import tokens
 
@@ -9,7 +10,7 @@ _MOST_REFERENCES = 200
 
 class Memory:
     def __init__(self, earlier: Output, turn: int) -> None:
-        self._turn = turn
+        self.turn = turn
         self._references = {reference.part: reference for reference in earlier.references}
         self._sources = dict.fromkeys(earlier.sources)
         self._notices: dict[str, None] = {}
@@ -39,8 +40,10 @@ class Memory:
             self.add_notice(result.notice)
         if part := result.part:
             self.forget(part)
-            size = tokens.estimate(result.text)
-            self._references[part] = Reference(part=part, turn=self._turn, tokens=size)
+            size, digest = tokens.estimate(result.text), path_hash(result.text)
+            self._references[part] = Reference(
+                part=part, turn=self.turn, tokens=size, digest=digest
+            )
 
     def add_notice(self, notice: str) -> None:
         self._notices[notice] = None

@@ -1,5 +1,6 @@
 """What the model is sent before its first step: the skill, and the conversation so far."""
 
+from dataclasses import replace
 from itertools import accumulate
 
 from skillkeep.calls.caller import Caller
@@ -11,9 +12,11 @@ from skillkeep.runner.conversation.memory import Memory
 from skillkeep.runner.conversation.transcript import Exchange, Transcript
 from skillkeep.runner.models.reply import ToolCall
 from skillkeep.runner.toolbox import Toolbox
+from skillkeep.skills.facts import path_hash
 from skillkeep.store.accounts import connectors
 from skillkeep.store.library import documents
 from skillkeep.store.runs.runs import Reference
+from skillkeep.store.runs.work_folders import PastCall
 from skillkeep.text import tokens
 from skillkeep.threads import side_by_side
 
@@ -68,11 +71,15 @@ def open_transcript(
     transcript = Transcript(model, system, toolbox.specifications())
 
     size = transcript.tokens + sum(map(tokens.estimate, conversation))
-    recalled = _read_again(toolbox, memory, budget.room_for_memory(size))
+    room = budget.room_for_memory(size)
+    ran = _past_calls(context.work.manifest.calls, toolbox, room // 2)
+    room -= sum(_tokens_of(exchange) for some in ran.values() for exchange in some)
+    recalled = _read_again(toolbox, memory, room)
     for index, said in enumerate(conversation):
         transcript.add_text("assistant" if index % 2 else "user", said)
         # Where the model itself read them: after a request, and before its answer.
-        if not index % 2 and (exchanges := recalled.get(index // 2)):
+        exchanges = [*recalled.get(index // 2, []), *ran.get(index // 2, [])]
+        if exchanges and not index % 2:
             transcript.add_calls([call for call, _ in exchanges])
             transcript.add_results(exchanges)
     if context.documents:
@@ -94,6 +101,22 @@ def open_transcript(
             Result("", sealed=(), exempt=[n for n, file in files.items() if file.is_callers])
         )
     return transcript
+
+
+def _past_calls(calls: list[PastCall], toolbox: Toolbox, room: int) -> dict[int, list[Exchange]]:
+    """Returns, by turn, the newest calls of the sandbox that fit."""
+    offered = {ability.name for ability in toolbox.offered}
+    by_turn: dict[int, list[Exchange]] = {}
+    for number, past in reversed(list(enumerate(calls))):
+        exchange = ToolCall(f"call{number:05}", past.tool, past.arguments), past.end_of_result
+        if past.tool in offered and (room := room - _tokens_of(exchange)) >= 0:
+            by_turn.setdefault(past.turn, []).insert(0, exchange)
+    return by_turn
+
+
+def _tokens_of(exchange: Exchange) -> int:
+    call, result = exchange
+    return tokens.estimate(f"{call.arguments}{result}")
 
 
 def _read_again(toolbox: Toolbox, memory: Memory, room: int) -> dict[int, list[Exchange]]:
@@ -122,5 +145,7 @@ def _read_again(toolbox: Toolbox, memory: Memory, room: int) -> dict[int, list[E
         # A document may have grown since.
         elif (room := room - tokens.estimate(result.text)) < 0:
             result = _NO_ROOM
+        elif result.status == "ok" and reference.digest not in ("", path_hash(result.text)):
+            result = replace(result, text=f"{prompts.CHANGED}\n{result.text}")
         by_turn.setdefault(reference.turn, []).insert(0, (call, toolbox.show(result)))
     return by_turn

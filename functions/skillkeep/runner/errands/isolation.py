@@ -1,14 +1,14 @@
 """Tries the sandbox's isolation for `skillkeep doctor`, as the only role that may call it."""
 
-import base64
 import socket
 from typing import TypedDict
 from urllib.parse import urlsplit
 
+from pydantic import TypeAdapter
+
 from skillkeep import settings
 from skillkeep.errors import ApiError
-from skillkeep.runner.files import sandbox
-from skillkeep.skills import scripts
+from skillkeep.runner.files import exchange, sandbox
 from skillkeep.store.aws import clients, table
 
 _SECONDS = 12
@@ -39,7 +39,8 @@ def _faults() -> list[str]:
     host, port = endpoint.hostname or "", endpoint.port or 443
     addresses = [(one, port) for one in {host, socket.gethostbyname(host)}]
     tenant = f"doctor-{table.random_id(32)}"
-    seen = sandbox.call({"task": "inspect", "addresses": addresses}, tenant, _Seen, _SECONDS)
+    event = {"task": "inspect", "addresses": addresses}
+    seen = sandbox.call(event, tenant, TypeAdapter(_Seen), _SECONDS)
     names = (settings.table(), settings.bucket(), settings.staging_bucket())
     checks = {
         "reaches the network": bool(seen.reached),
@@ -52,9 +53,8 @@ def _faults() -> list[str]:
 
 
 def _sum(tenant: str) -> str:
-    skill = base64.b64encode(scripts.pack([])).decode()
-    event = {"task": "run", **_SUM, "seconds": 5, "skill": skill, "files": {}}
-    return sandbox.call(event, tenant, sandbox.Ended, _SECONDS).output
+    event = {"task": "run", **_SUM, "seconds": 5, "skill": {}, "files": {}}
+    return sandbox.call(event, tenant, TypeAdapter(exchange.Ended), _SECONDS).output
 
 
 def _has_rights(environment: dict[str, str]) -> bool:

@@ -1,54 +1,81 @@
 """What the sandbox gets of a skill and of the work folder."""
 
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
+from hashlib import sha256
+from typing import NamedTuple
 
 from skillkeep.documents.process import ReaderProcess
-from skillkeep.errors import ApiError
 from skillkeep.runner.files.deliveries import Deliveries, NotDeliveredError
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.guard import CopyError, Guard
 from skillkeep.skills import scripts
-from skillkeep.store.aws import cache
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.threads import side_by_side
 
-
-def packed_skill(folder: SkillFolder, *, with_declared: bool) -> bytes:
-    def content(path: str) -> tuple[str, bytes]:
-        file = folder.file(path)
-        text = file.read_all_text() if file.facts.interpreter else ""
-        return path, scripts.as_mounted(file.facts, file.read_bytes(), text)
-
-    def load() -> tuple[bytes, int]:
-        files = folder.manifest.files
-        entering = scripts.for_the_sandbox(files, with_declared=with_declared)
-        # Publishing checks this too, but release 1.0 did not.
-        if problem := scripts.unpacked_problem(sum(files[path].size for path in entering)):
-            raise ApiError("request_too_large", problem)
-        packed = scripts.pack(side_by_side(content, entering))
-        return packed, len(packed)
-
-    return cache.memory.get((folder.prefix, "packed", with_declared), load)
+# The guard takes about three seconds for each million characters.
+_CHECKED_CHARACTERS = 8_000_000
 
 
-def kept_from_free_code(
-    folder: SkillFolder, work: WorkFolder, deliveries: Deliveries, guard: Guard
-) -> set[str]:
-    """Returns the names of the scripts' files that could not be delivered.
+class Mounted(NamedTuple):
+    sha256: str
+    size: int
+    read: Callable[[int, int], bytes]
 
-    Free code can disguise anything, so it does not get those. What it gets counts as having left.
+
+def of_the_skill(folder: SkillFolder, *, with_declared: bool) -> dict[str, Mounted]:
+    files = folder.manifest.files
+    entering = scripts.for_the_sandbox(files, with_declared=with_declared)
+    return dict(zip(entering, side_by_side(partial(_mounted, folder), entering), strict=True))
+
+
+def _mounted(folder: SkillFolder, path: str) -> Mounted:
+    file = folder.file(path)
+    if not file.facts.interpreter:
+        return Mounted(file.facts.sha256, file.facts.size, file.read_piece)
+    data = scripts.as_mounted(file.facts, file.read_bytes(), file.read_all_text())
+    return Mounted(sha256(data).hexdigest(), len(data), lambda first, end: data[first:end])
+
+
+class Screening:
+    """Decides which of the scripts' files free code does not get.
+
+    It can disguise anything, so it gets only what could be delivered. That counts as having left.
     """
-    made = {name: file.data for name, file in sorted(work.files.items()) if file.is_scripts}
-    texts = {}
-    with closing(ReaderProcess()) as reader:
-        for name, data in made.items():
-            with suppress(NotDeliveredError):
-                text = deliveries.text_of(folder, name, data, reader)
-                if not guard.foresee(f"{name}\n\n{text}").copies:
-                    texts[name] = text
-    try:
-        # Together too, since a copy may be spread over files, or over their names.
-        passed = guard.check(texts.keys(), "\n".join([*texts, *texts.values()]), written="")
-    except CopyError:
-        return set(made)
-    return made.keys() - passed.value
+
+    def __init__(
+        self, folder: SkillFolder, work: WorkFolder, deliveries: Deliveries, guard: Guard
+    ) -> None:
+        self._folder = folder
+        self._work = work
+        self._deliveries = deliveries
+        self._guard = guard
+        # The files' digests by name, and the names that were kept back of those.
+        self._last: tuple[dict[str, str], set[str]] = {}, set()
+
+    def kept_back(self) -> set[str]:
+        files = self._work.files
+        made = {
+            name: files[name].content.sha256 for name in sorted(files) if files[name].is_scripts
+        }
+        if made != self._last[0]:
+            self._last = made, made.keys() - self._passing(list(made))
+        return self._last[1]
+
+    def _passing(self, names: list[str]) -> set[str]:
+        texts, room = {}, _CHECKED_CHARACTERS
+        with closing(ReaderProcess()) as reader:
+            for name in names:
+                if (content := self._work.files[name].content).size > room:
+                    continue
+                with suppress(NotDeliveredError):
+                    text = self._deliveries.text_of(self._folder, name, content.read(), reader)
+                    if len(text) <= room and not self._guard.foresee(f"{name}\n\n{text}").copies:
+                        texts[name], room = text, room - len(text)
+        try:
+            # Together too, since a copy may be spread over files, or over their names.
+            together = "\n".join([*texts, *texts.values()])
+            return self._guard.check(set(texts), together, written="").value
+        except CopyError:
+            return set()

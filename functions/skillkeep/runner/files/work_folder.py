@@ -1,23 +1,28 @@
-"""The files that a conversation works on.
+"""The files that a conversation works on, and the calls of the sandbox that it remembers.
 
 Free code can disguise whatever is here, in this turn or a later one. So a file comes in only as the
 caller's own, as text that the guard has checked, or from the sandbox.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from skillkeep import limits
 from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError, quoted
 from skillkeep.reading.objects import locate
-from skillkeep.runner.files.sandbox import Ended
+from skillkeep.runner.files.exchange import Ended
 from skillkeep.runner.guard.guard import Checked
 from skillkeep.runs.attachments import copy_of, too_large
-from skillkeep.store.runs import work_folders
+from skillkeep.store.aws import bucket
 from skillkeep.store.runs.runs import Run
-from skillkeep.store.runs.work_folders import WorkFile
-from skillkeep.text import file_names, paths
+from skillkeep.store.runs.work_folders import Manifest, PastCall, Storage, WorkFile, folders_of
+from skillkeep.text import file_names
+from skillkeep.threads import side_by_side
+
+_REMEMBERED_CALLS = 50
+# A next turn may begin at the last moment of this one's run, and then needs the files to its end.
+_NEXT_TURN_SECONDS = 3_600
 
 
 class NamedFile(NamedTuple):
@@ -34,43 +39,55 @@ class Changes(NamedTuple):
 class WorkFolder:
     def __init__(self, run: Run, caller: Caller) -> None:
         self._run = run
-        self._revision = run.revision.number
-        self._files: Mapping[str, WorkFile] = {}
-        # Earlier turns' files that this turn no longer has.
-        self.dropped: list[str] = []
-        parts = list(map(work_folders.load, run.work))
-        self.has_expired_files = not all(parts)
-        stored = [item for part in parts for item in part.items()]
+        self.storage = Storage(run.org, run.keep_days)
+        loaded = list(map(self.storage.load, run.work))
+        self.has_expired_files = None in loaded
+        parts = list(filter(None, loaded))
+        stored = [item for part in parts for item in part.files.items()]
         # A file, and its name, may hold text of its own revision, which this one's guard lacks.
-        usable = [(n, f) for n, f in stored if f.is_callers or f.revision in (None, self._revision)]
+        revisions = (None, run.revision.number)
+        usable = [(n, f) for n, f in stored if f.is_callers or f.revision in revisions]
         self.has_lost_script_files = len(usable) < len(stored)
-        for name, file in reversed(usable):  # The newest of a name is the one that stays.
-            if name not in self.files and not self._carry_on(caller, name, file):
-                self.dropped.append(name)
+        newest = dict(usable)
+        calls = [call for part in parts for call in part.calls if call.revision in revisions]
+        sources = {file.source for file in newest.values() if file.source}
+        closed = _unreadable(caller, sources.union(*(call.sources for call in calls)))
+        carried = side_by_side(
+            lambda name: (
+                name,
+                None if newest[name].source in closed else self._kept(newest[name]),
+            ),
+            newest,
+        )
+        self.manifest = Manifest(
+            files={name: file for name, file in carried if file},
+            calls=[call for call in calls if closed.isdisjoint(call.sources)],
+        )
+        # Earlier turns' files that this turn no longer has.
+        self.dropped = [name for name, file in carried if not file]
 
     @property
     def files(self) -> Mapping[str, WorkFile]:
-        return self._files
+        return self.manifest.files
 
-    def _carry_on(self, caller: Caller, name: str, file: WorkFile) -> bool:
-        """Keeps an earlier turn's file, unless it is a copy of one that the key cannot read now."""
+    def _kept(self, file: WorkFile) -> WorkFile | None:
+        until = self._run.expires_at + _NEXT_TURN_SECONDS
         try:
-            if file.source:
-                locate(caller, file.source)
-        except ApiError as error:
-            if error.status >= 500:
-                raise
-            return False
-        self._replace_with({name: file, **self.files})
-        return True
+            return file.changed(content=self.storage.lasting(file.content, until))
+        except bucket.DamagedError:
+            return None
 
-    def write(self, checked: Checked[NamedFile]) -> None:
+    def write(
+        self, checked: Checked[NamedFile], *, revision: int | None = None, is_scripts: bool = False
+    ) -> None:
         path, data = checked.value
-        self._replace_with({**self.files, path: WorkFile(data, is_callers=False)})
+        content = self.storage.content_of(data)
+        file = WorkFile(content=content, is_scripts=is_scripts, revision=revision)
+        self._replace_with({**self.files, path: file})
 
     def copy_in(self, caller: Caller, id_: str) -> str:
         """Copies a stored file over no other. Gives its name here."""
-        name, file = copy_of(caller, id_)
+        name, file = copy_of(caller, id_, self.storage)
         files, source = self.files, file.source or ""
         places = (name, source.lstrip("/"))
         free = (one for one in places if one not in files or files[one].source == source)
@@ -80,29 +97,43 @@ class WorkFolder:
         return place
 
     def take_in(
-        self, ended: Ended, sent: Collection[str], *, is_scripts: bool, has_quotable: bool
+        self, ended: Ended, sent: Collection[str], *, is_scripts: bool, revision: int | None
     ) -> Changes:
         """Makes the changes of a call of the sandbox, which had the files that were `sent`."""
         changed, left_out = {}, list(ended.left_out)
-        # Free code can copy only quotable text, which a later revision may seal.
-        # That one may also want reviewed what this one does not.
-        is_bound = is_scripts or has_quotable or not self._run.revision.review
-        revision = self._revision if is_bound else None
-        for written, data in ended.changed.items():
+        for written, made in ended.changed.items():
+            content = self.storage[made.digest]
             try:
-                file = WorkFile(data, is_callers=False, is_scripts=is_scripts, revision=revision)
+                file = WorkFile(content=content, is_scripts=is_scripts, revision=revision)
                 changed[file_names.checked(written)] = file
             except ValueError:
                 left_out.append(written)
-        removed = [name for name in sent if name in ended.removed and name not in changed]
-        self._replace_with({n: f for n, f in self.files.items() if n not in removed} | changed)
-        return Changes(list(changed), removed, left_out)
+        gone = set(ended.removed).intersection(sent) - changed.keys()
+        self._replace_with({n: f for n, f in self.files.items() if n not in gone} | changed)
+        return Changes(list(changed), list(gone), left_out)
 
-    def _replace_with(self, files: Mapping[str, WorkFile]) -> None:
+    def remember(self, call: PastCall) -> None:
+        calls = [*self.manifest.calls, call][-_REMEMBERED_CALLS:]
+        self.manifest = self.manifest.model_copy(update={"calls": calls})
+
+    def _replace_with(self, files: dict[str, WorkFile]) -> None:
         """Makes these the folder's files. Past a limit, it raises and changes nothing."""
-        size = sum(len(file.data) for file in files.values())
-        if len(files) > limits.WORK_FILES or size > limits.WORK_BYTES:
+        size, folders = sum(file.content.size for file in files.values()), folders_of(files)
+        if max(len(files), len(folders)) > limits.WORK_FILES or size > limits.WORK_BYTES:
             raise too_large()
-        if both := files.keys() & {folder for name in files for folder in paths.ancestors(name)}:
+        if both := files.keys() & folders:
             raise ApiError("conflict", f"{quoted(both.pop())} would be a file and a folder.")
-        self._files = files
+        self.manifest = self.manifest.model_copy(update={"files": files})
+
+
+def _unreadable(caller: Caller, sources: Iterable[str]) -> set[str]:
+    """Returns those of the stored files that the key cannot read now."""
+    found = set()
+    for source in sources:
+        try:
+            locate(caller, source)
+        except ApiError as error:
+            if error.status >= 500:
+                raise
+            found.add(source)
+    return found

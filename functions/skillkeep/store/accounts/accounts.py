@@ -40,8 +40,8 @@ class Org(Record):
     max_bytes: int | None = None
     # None for the default, which depends on the model.
     max_seconds: int | None = None
-    max_tokens: int = 200_000
-    max_steps: int = 12
+    max_tokens: int = 500_000
+    max_steps: int = 40
     keep_days: int = 1
     # The parts of /shared that it gets.
     shared: list[str] = []

@@ -27,6 +27,14 @@ class Version(NamedTuple):
     is_delete_marker: bool
 
 
+class Original(NamedTuple):
+    """An object to copy. With an ETag, it must still be as it was read."""
+
+    key: str
+    bucket: str | None = None
+    etag: str | None = None
+
+
 class DamagedError(Exception):
     """The object is missing, or is not what was stored."""
 
@@ -75,6 +83,8 @@ def tags_of(key: str) -> dict[str, str]:
 
 def read_range(key: str, first: int, end: int, size: int) -> bytes:
     """Reads bytes `first:end` of an object that must have `size` bytes."""
+    if not size:  # S3 has no range of nothing.
+        return b""
     with opened(settings.bucket(), key, Range=f"bytes={first}-{end - 1}") as answer:
         if answer.get("ContentRange") != f"bytes {first}-{end - 1}/{size}":
             raise DamagedError
@@ -109,6 +119,22 @@ def write(key: str, body: bytes | IO[bytes], **options: str) -> Versions:
     bucket = settings.bucket()
     with outages():
         return _note(key, client("s3").put_object(Bucket=bucket, Key=key, Body=body, **options))
+
+
+def copy(original: Original, key: str, tagging: str) -> None:
+    source = {"Bucket": original.bucket or settings.bucket(), "Key": original.key}
+    options = {"CopySourceIfMatch": original.etag} if original.etag else {}
+    options |= {"Tagging": tagging, "TaggingDirective": "REPLACE"}
+    with outages():
+        try:
+            answer = client("s3").copy_object(
+                Bucket=settings.bucket(), Key=key, CopySource=source, **options
+            )
+        except ClientError as error:
+            if error_code(error) in ("NoSuchKey", "PreconditionFailed"):
+                raise DamagedError from None
+            raise
+    _note(key, answer)
 
 
 def delete(key: str) -> None:

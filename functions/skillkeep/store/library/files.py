@@ -52,6 +52,11 @@ class File:
         size = self.facts.size
         return self._read(self.key, 0, size, size, self.facts.md5)
 
+    def read_piece(self, first: int, end: int) -> bytes:
+        """Reads bytes `first:end` past the cache, which a large file would only empty."""
+        with damage_as(self.if_damaged):
+            return bucket.read_range(self.key, first, end, self.facts.size)
+
     def read_text(self, start: int, stop: int) -> str:
         """Reads characters `start:stop`, by one ranged request wherever they lie."""
         text = self.facts.text
@@ -71,7 +76,7 @@ class File:
     def _read(self, key: str, first: int, end: int, size: int, md5: str) -> bytes:
         def load() -> tuple[bytes, int]:
             with damage_as(self.if_damaged):
-                data = bucket.read_range(key, first, end, size) if size else b""
+                data = bucket.read_range(key, first, end, size)
                 if len(data) == size and md5_of(data) != md5:
                     raise bucket.DamagedError
             return data, len(data)

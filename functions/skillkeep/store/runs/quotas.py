@@ -4,6 +4,7 @@ import calendar
 import time
 from typing import Literal, NamedTuple
 
+from skillkeep.errors import ApiError
 from skillkeep.limits import DAY
 from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Org
@@ -82,5 +83,6 @@ def count_tokens(run: Run, reserved: int, used: int = 0, within: Org | None = No
     return counts
 
 
-def if_spent_at_most(write: Write, most: int) -> Write:
-    return write.only_if("attribute_not_exists(spent) OR spent <= :most", most=most)
+def if_spent_at_most(write: Write, most: int, otherwise: ApiError | None = None) -> Write:
+    condition = "attribute_not_exists(spent) OR spent <= :most"
+    return write.only_if(condition, otherwise=otherwise, most=most)

@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable
-from typing import Any, Literal, NotRequired
+from typing import IO, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -89,6 +89,8 @@ class Reference(Frozen):
     part: FilePart
     turn: int
     tokens: int
+    # A hash of what it read, to tell whether that has changed.
+    digest: str = ""
 
 
 class TracedCall(TypedDict):
@@ -136,9 +138,11 @@ class Output(Frozen):
 
 
 class StoredFolder(Frozen):
-    """An object with work files, and enough of them to tell whether more fit without reading it."""
+    """A work folder's manifest, and enough of it to tell whether more fits without reading it."""
 
     key: str
+    # If not, it holds the files themselves.
+    is_manifest: bool = False
     # By the hashes of their names, which a script may have taken from sealed text.
     sizes: dict[str, int] = {}
     folders: list[str] = []
@@ -217,8 +221,21 @@ class Run(Record):
         return Output.model_validate(self.earlier.read()) if self.earlier else Output()
 
 
-def write_for_a_run(key: str, data: bytes, keep_days: int) -> None:
-    bucket.write(key, data, Tagging=f"keep={min(tag for tag in _KEEP_TAGS if tag >= keep_days)}")
+def _tag_for(keep_days: int) -> int:
+    return min(tag for tag in _KEEP_TAGS if tag >= keep_days)
+
+
+def tagging(keep_days: int) -> str:
+    return f"keep={_tag_for(keep_days)}"
+
+
+def kept_until(written_at: float, keep_days: int) -> float:
+    """Returns the earliest time at which the bucket's rules delete an object of a run."""
+    return written_at + (_tag_for(keep_days) + 1) * DAY
+
+
+def write_for_a_run(key: str, data: bytes | IO[bytes], keep_days: int) -> None:
+    bucket.write(key, data, Tagging=tagging(keep_days))
 
 
 def store_json(org: str, keep_days: int, value: Any, write: Writer = write_for_a_run) -> StoredJson:
