@@ -7,8 +7,10 @@ from typing import Any
 
 import boto3
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.session import Session
 
 from skillkeep.errors import ApiError
+from skillkeep.store.aws import clients
 from skillkeep_cli import state
 from skillkeep_cli.client import CommandError
 
@@ -26,9 +28,15 @@ def showing_aws_errors(code: str, remedy: str) -> Iterator[None]:
         raise CommandError(code, f"{error.__cause__ or error} {remedy}") from None
 
 
+def use_session(**settings: str | None) -> None:
+    """Gives the store and `boto3.client` one new session, with these credentials and region."""
+    clients.session = Session()
+    boto3.setup_default_session(botocore_session=clients.session, **settings)
+
+
 def use_deployed(name: str, region: str | None) -> tuple[dict[str, str], dict[str, str]]:
     """Points the store at a deployed stack, and returns the stack's outputs and parameters."""
-    boto3.setup_default_session(region_name=region or os.environ.get("AWS_REGION"))
+    use_session(region_name=region or os.environ.get("AWS_REGION"))
     [stack] = boto3.client("cloudformation").describe_stacks(StackName=name)["Stacks"]
     outputs = {one["OutputKey"]: one["OutputValue"] for one in stack.get("Outputs", [])}
     if not outputs.keys() >= {"ApiUrl", "TableName"}:
@@ -52,7 +60,7 @@ def use_local(url: str | None) -> dict[str, Any]:
         environment = server["env"]
         os.environ.update(environment)
         reach_loopback_directly()
-        boto3.setup_default_session(
+        use_session(
             aws_access_key_id=environment["AWS_ACCESS_KEY_ID"],
             aws_secret_access_key=environment["AWS_SECRET_ACCESS_KEY"],
             region_name=environment["AWS_DEFAULT_REGION"],

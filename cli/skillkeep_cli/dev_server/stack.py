@@ -125,7 +125,7 @@ class Stack:
         # Bedrock's client has its own session, which still finds the user's real credentials.
         if not boto3.Session().region_name:
             os.environ["AWS_DEFAULT_REGION"] = os.environ.get("AWS_REGION", aws.REGION)
-        boto3.setup_default_session(
+        stacks.use_session(
             aws_access_key_id=_ACCESS_KEY_ID,
             aws_secret_access_key=self.endpoint.secret,
             region_name=aws.REGION,

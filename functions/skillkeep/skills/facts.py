@@ -4,7 +4,7 @@ from collections.abc import Callable
 from hashlib import sha256
 from typing import Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from skillkeep.inputs import Flag, Input
 from skillkeep.skills.approvals import Approval
@@ -32,9 +32,9 @@ class Choices(Input):
 
 class PublishFacts(Frozen):
     # By flags and by skillkeep.toml. The next revision keeps these.
-    given: Choices = Choices()
+    given: Choices = Field(default_factory=Choices)
     # By the front matter.
-    declared: Choices = Choices()
+    declared: Choices = Field(default_factory=Choices)
     # The files that each option's patterns matched. Even their names are sealed, so as hashes.
     matched: dict[PatternOption, list[str]] = {}
     # Hashes of the quotable passages, however they were made so. A whole file is one passage.

@@ -9,16 +9,19 @@ from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-import boto3
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
+from botocore.session import Session
 from urllib3.exceptions import HTTPError
 
 from skillkeep import deadline, settings
 from skillkeep.errors import unavailable
 
+# Not boto3's: that imports its transfer manager and multiprocessing, which slows a cold start.
+# The command line puts its own here.
+session = Session()
 _clients: dict[str, Any] = {}
-# boto3's default session is not safe to build clients from in several threads.
+# A session is not safe to build clients from in several threads.
 _lock = threading.Lock()
 # With these, Lambda refuses a call before the function runs.
 _THROTTLED = ("TooManyRequestsException", "EC2ThrottledException")
@@ -28,8 +31,8 @@ THROTTLE_PAUSES: tuple[float, ...] = (0.1, 0.25, 0.5, 1, 2, 3, 3)
 
 
 def _new_client(service: str, config: Config) -> Any:
-    made = boto3.client(service, config=config)
-    # Before each request, boto3's own retries included: no work goes on past its deadline.
+    made = session.create_client(service, config=config)
+    # Before each request, botocore's own retries included: no work goes on past its deadline.
     made.meta.events.register("before-send", lambda **_: deadline.check())
     return made
 
@@ -130,7 +133,7 @@ def may_list_subnets(key: str, secret: str, token: str) -> bool:
     credentials = {"aws_secret_access_key": secret, "aws_session_token": token}
     with outages():
         with _lock:
-            ec2 = boto3.client("ec2", config=config, aws_access_key_id=key, **credentials)
+            ec2 = session.create_client("ec2", config=config, aws_access_key_id=key, **credentials)
         try:
             ec2.describe_subnets(DryRun=True)
         except ClientError as error:
