@@ -5,16 +5,12 @@
 
 import inspect
 import json
-import operator
 import re
 import sys
-from functools import reduce
 from pathlib import Path
-from types import UnionType
-from typing import Any, NotRequired, Union, get_args, get_origin, get_type_hints, is_typeddict
+from typing import Any
 
 from pydantic import TypeAdapter
-from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.api import openapi
@@ -43,48 +39,6 @@ is dropped from the paths.
 A job that has failed answers with an error that carries its `jobId`. One that runs out of time, \
 after about 13 minutes, goes on where it stopped if it is repeated. Its options may have 200 KiB."""
 
-_SUMMARIES = {
-    "start_publish": "Begin an upload of skills",
-    "start_put_data": "Begin an upload of documents",
-    "commit_job": "Start the job whose zip file has been uploaded",
-    "get_job": "Get a job's state",
-    "remove_data": "Start a job that removes a document or a folder",
-    "restore_data": "Start a job that brings back what was replaced or removed",
-    "reindex_data": "Start a job that renews the text of documents",
-    "list_documents": "List documents for downloading",
-    "search_documents": "Search an organisation's documents",
-    "list_revisions": "List a skill's revisions",
-    "rollback_skill": "Make an earlier revision the current one",
-    "suspend_skill": "Stop a skill from being read or run",
-    "resume_skill": "Lift a skill's suspension",
-    "remove_skill": "Remove a skill, and with `purge` start a job that deletes its files",
-    "restore_skill": "Bring back a removed skill",
-    "skill_files": "List a local skill's files for pulling",
-    "diff_skill": "Compare two revisions",
-    "create_org": "Create an organisation",
-    "set_org": "Change an organisation's limits and shared skills",
-    "suspend_org": "Refuse all of an organisation's keys",
-    "resume_org": "Lift an organisation's suspension",
-    "remove_org": "Start a job that erases an organisation",
-    "list_orgs": "List the organisations",
-    "create_key": "Make a key",
-    "list_keys": "List keys and connections",
-    "revoke_key": "Revoke a key or a connection",
-    "set_login": "Set an organisation's sign-in provider",
-    "remove_login": "Remove an organisation's sign-in provider",
-    "add_connector": "Add or replace a connector",
-    "list_connectors": "List the connectors",
-    "test_connector": "Compare a connector's tools with those that were added",
-    "remove_connector": "Remove a connector and its token",
-    "get_usage": "Get the usage of the last days",
-    "list_runs": "List runs, without their requests or answers",
-    "list_usage": "List the usage of a period, for invoices",
-    "reset_exposure": "Give an organisation a skill's whole allowance again",
-    "whoami": "Describe the key",
-    "check_bucket": "Check that the bucket answers",
-    "check_model": "Check that the model answers",
-    "check_sandbox": "Check that the sandbox is isolated",
-}
 _REMARKS = {
     "start_publish": "An option that is left out is kept from the current revision, and `[]` or "
     "`false` takes it away. `sourceName` names a skill that lies at the top of the upload and has "
@@ -103,27 +57,13 @@ stopped, and a document that cannot be read in its limits is stored without text
 """
 
 
-def _for_pydantic(hint: Any) -> Any:
-    """Rebuilds a type without `typing.TypedDict`, which pydantic takes only from Python 3.12 on."""
-    if is_typeddict(hint):
-        fields = {name: _for_pydantic(one) for name, one in get_type_hints(hint).items()}
-        fields |= {name: NotRequired[fields[name]] for name in hint.__optional_keys__}
-        make: Any = TypedDict
-        return make(hint.__name__, fields)
-    origin, parts = get_origin(hint), tuple(map(_for_pydantic, get_args(hint)))
-    if origin in (Union, UnionType):
-        return reduce(operator.or_, parts)
-    return origin[parts] if origin in (list, dict) else hint
-
-
 def _admin_operation(action: Action[Any, Any], components: openapi.Components) -> dict[str, Any]:
     # Unlike a tool's answer, an action's may hold null, which the tools' plain schemas leave out.
-    adapter = TypeAdapter(_for_pydantic(action.output))
-    answer = adapter.json_schema(ref_template=openapi.REFERENCE)
+    answer = TypeAdapter(action.output).json_schema(ref_template=openapi.REFERENCE)
     body = {"application/json": {"schema": components.of(action.input)}}
     return {
         "operationId": action.name,
-        "summary": _SUMMARIES[action.name],
+        "summary": str(action.run.__doc__).partition(".")[0],
         **({"description": _REMARKS[action.name]} if action.name in _REMARKS else {}),
         "x-scope": action.scope,
         "requestBody": {"required": True, "content": body},

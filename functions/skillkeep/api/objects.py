@@ -27,11 +27,7 @@ def get_object(caller: Caller, asked: GetObject) -> str | DirectoryTreeAnswer:
 
 
 ACTION = Action(
-    name="objects",
-    scope="read",
-    input=GetObject,
-    run=get_object,
-    rows=lambda org, asked: ids.rows_for(org, asked.uuid, asked.revision),
+    get_object, "read", rows=lambda org, asked: ids.rows_for(org, asked.uuid, asked.revision)
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, get_type_hints
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, cast, get_type_hints
 
 from typing_extensions import TypedDict
 
@@ -71,20 +71,29 @@ class TextPage:
         return "\n".join([*lines, *["---"] * bool(lines), shown if shown.strip() else "(empty)"])
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Action(Generic[In, Out]):
-    name: str
+    """A function that callers may reach. Its name and type hints are the action's own."""
+
+    run: Callable[[Caller, In], Out]
     # `any` takes every valid key. For `admin`, `operator` will do as well.
     scope: Scope | Literal["any"]
     # Given the key's organisation: whether the arguments reach beyond it, which needs `operator`
     # in place of `scope`. None if they never can.
     reaches_beyond: Callable[[str, In], bool] | None = None
-    input: type[In]
-    run: Callable[[Caller, In], Out]
     # Rows to fetch together with the key, given the organisation's name.
     rows: Callable[[str, In], Iterable[Key]] = lambda _org, _arguments: ()
     # It may wait for a run, and answers `running` if that outlasts the wait.
     waits: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__.removeprefix("_")
+
+    @cached_property
+    def input(self) -> type[In]:
+        _caller, asked, _answer = get_type_hints(self.run).values()
+        return cast(type[In], asked)
 
     @cached_property
     def output(self) -> Any:

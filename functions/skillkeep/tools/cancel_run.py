@@ -27,7 +27,7 @@ def cancel_run(caller: Caller, asked: CancelRun) -> RunCancelled:
 
 
 TOOL = Tool(
-    name="cancel_run",
+    cancel_run,
     title="Cancel a run",
     description=(
         "Stop a run whose answer is no longer wanted. Its unused tokens go back. Returns "
@@ -35,8 +35,6 @@ TOOL = Tool(
         "it had written. On `not_found` the run has expired or is another key's."
     ),
     scope="run",
-    input=CancelRun,
-    run=cancel_run,
     rows=lambda org, asked: [runs.run_row(org, asked.run_id)],
     read_only=False,
     errors=("not_found",),

@@ -33,7 +33,7 @@ def _rows(org: str, asked: DirectoryTree) -> list[Key]:
 
 
 TOOL = Tool(
-    name="directory_tree",
+    directory_tree,
     title="Browse folders",
     description=(
         "See what a folder holds: `/data` has the organisation's documents, `/skills` and "
@@ -42,8 +42,6 @@ TOOL = Tool(
         "`skill_sealed` use run_skill."
     ),
     scope="read",
-    input=DirectoryTree,
-    run=directory_tree,
     rows=_rows,
     errors=("not_found", "outside_base_path", "skill_sealed", "invalid_skill"),
     example={"id": "/data", "depth": 2, "withFiles": True},

@@ -16,7 +16,7 @@ def get_content(caller: Caller, asked: GetContent) -> TextPage:
 
 
 TOOL = Tool(
-    name="get_content",
+    get_content,
     title="Read a file",
     description=(
         f"Read a document (PDF, Office and HTML too) or any other file. {PAGING_ADVICE} A "
@@ -25,8 +25,6 @@ TOOL = Tool(
         "file; on `skill_sealed` use run_skill."
     ),
     scope="read",
-    input=GetContent,
-    run=get_content,
     rows=lambda org, asked: ids.rows_for(org, asked.id),
     errors=("not_found", "no_content", "skill_sealed", "invalid_skill"),
     example={"id": "/data/goals/G-104.md"},

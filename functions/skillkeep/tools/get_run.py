@@ -24,7 +24,7 @@ def get_run(caller: Caller, asked: GetRun) -> RunAnswer:
 
 
 TOOL = Tool(
-    name="get_run",
+    get_run,
     title="Wait for a run",
     description=(
         "Wait for a run that run_skill reported as `running`, and call again while it still is. "
@@ -32,8 +32,6 @@ TOOL = Tool(
         "expired or is another key's: start a new one."
     ),
     scope="run",
-    input=GetRun,
-    run=get_run,
     rows=lambda org, asked: [runs.run_row(org, asked.run_id)],
     waits=True,
     as_texts=answers.as_texts,

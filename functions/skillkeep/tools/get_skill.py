@@ -69,7 +69,7 @@ def get_skill(caller: Caller, asked: GetSkill) -> SkillDetail:
 
 
 TOOL = Tool(
-    name="get_skill",
+    get_skill,
     title="Get a skill's instructions",
     description=(
         "Load a local skill in order to follow it. Returns its instructions and its files, which "
@@ -78,8 +78,6 @@ TOOL = Tool(
         "list_skills; on `invalid_skill` tell the user."
     ),
     scope="read",
-    input=GetSkill,
-    run=get_skill,
     rows=lambda org, asked: ids.rows_for(org, asked.skill, asked.revision),
     errors=("unknown_skill", "not_found", "skill_sealed", "invalid_skill"),
     example={"skill": "weekly-update"},

@@ -88,7 +88,7 @@ def _rows(org: str, asked: ListSkills) -> list[Key]:
 
 
 TOOL = Tool(
-    name="list_skills",
+    list_skills,
     title="List skills",
     description=(
         "Find the skill for a task. Pass the user's request as `query` to get the best matches "
@@ -97,8 +97,6 @@ TOOL = Tool(
         "run_skill. If nothing fits, try other words."
     ),
     scope="read",
-    input=ListSkills,
-    run=list_skills,
     rows=_rows,
     example={"query": "Help me make this goal measurable", "limit": 5},
     in_runs=InRuns(

@@ -86,7 +86,7 @@ def _listed(names: list[str]) -> str:
 
 
 TOOL = Tool(
-    name="query_table",
+    query_table,
     title="Query a spreadsheet",
     description=(
         "Count, sum, filter or sort a CSV, TSV or XLSX document exactly, without reading every "
@@ -97,8 +97,6 @@ TOOL = Tool(
         "`not_found` use search_data or directory_tree; on `skill_sealed` use run_skill."
     ),
     scope="read",
-    input=QueryTable,
-    run=query_table,
     rows=lambda org, asked: ids.rows_for(org, asked.id),
     errors=("not_found", "no_content", "skill_sealed", "invalid_skill"),
     example={"id": "/data/tickets.csv", "sql": "SELECT team, sum(tickets) FROM data GROUP BY 1"},

@@ -27,7 +27,7 @@ def _rows(org: str, asked: RunSkill) -> list[Key]:
 
 
 TOOL = Tool(
-    name="run_skill",
+    run_skill,
     title="Run a server skill",
     description=(
         "Run a server skill, by its exact name, over the organisation's data. It is read-only, "
@@ -40,8 +40,6 @@ TOOL = Tool(
         "wait; on `request_too_large` shorten the request; report other errors to the user."
     ),
     scope="run",
-    input=RunSkill,
-    run=run_skill,
     rows=_rows,
     waits=True,
     starts_a_run=True,

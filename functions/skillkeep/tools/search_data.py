@@ -94,7 +94,7 @@ def _shown(answer: SearchResults) -> Shown:
 
 
 TOOL = Tool(
-    name="search_data",
+    search_data,
     title="Search documents",
     description=(
         "Find the organisation's documents by words or by an id such as G-104. Returns paths and "
@@ -102,8 +102,6 @@ TOOL = Tool(
         "other words or directory_tree."
     ),
     scope="read",
-    input=SearchData,
-    run=search_data,
     rows=_rows,
     example={"query": "G-104"},
     in_runs=InRuns(

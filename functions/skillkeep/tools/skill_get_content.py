@@ -19,7 +19,7 @@ def skill_get_content(caller: Caller, asked: SkillGetContent) -> TextPage:
 
 
 TOOL = Tool(
-    name="skill_get_content",
+    skill_get_content,
     title="Read a skill's file",
     description=(
         f"Read a file of a local skill. {PAGING_ADVICE} On `not_found` or `outside_base_path` "
@@ -27,8 +27,6 @@ TOOL = Tool(
         "a binary file; on `skill_sealed` use run_skill."
     ),
     scope="read",
-    input=SkillGetContent,
-    run=skill_get_content,
     rows=lambda org, asked: ids.rows_for(org, asked.id, asked.revision, asked.base_path_ids),
     errors=(
         *("not_found", "no_content", "not_in_skill"),

@@ -44,7 +44,7 @@ def skill_tree(caller: Caller, asked: SkillTree) -> SkillTreeAnswer:
 
 
 TOOL = Tool(
-    name="skill_tree",
+    skill_tree,
     title="Browse a skill's files",
     description=(
         "Look at a local skill's folders and files before reading any, then read only what you "
@@ -53,8 +53,6 @@ TOOL = Tool(
         "`not_found` or `outside_base_path` correct the id."
     ),
     scope="read",
-    input=SkillTree,
-    run=skill_tree,
     rows=lambda org, asked: ids.rows_for(org, asked.id, asked.revision, asked.base_path_ids),
     errors=("not_found", "not_in_skill", "outside_base_path", "skill_sealed", "invalid_skill"),
     example={"id": "weekly-update", "depth": 2},

@@ -3,9 +3,10 @@
 import datetime
 from collections.abc import Iterator
 from itertools import islice, takewhile
-from typing import NotRequired, Self, TypedDict
+from typing import NotRequired, Self
 
 from pydantic import model_validator
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.orgs import InOrg, names_another_org
 from skillkeep.calls.caller import Caller
@@ -56,6 +57,7 @@ def reaches_beyond(own: str, asked: ListUsage) -> bool:
 
 
 def list_usage(caller: Caller, asked: ListUsage) -> UsageLines:
+    """Lists the usage of a period, for invoices."""
     found = list(islice(_lines(caller, asked), _PAGE))
     name = None if asked.all_orgs else asked.org or caller.org.name
     page: UsageLines = {"lines": [_shown(line) for _, line in found if name in (None, line.org)]}

@@ -2,10 +2,11 @@
 
 import json
 import re
-from typing import Annotated, TypedDict
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.api.admin.orgs import InOrg, administered
@@ -152,6 +153,7 @@ def _org_for(caller: Caller, asked: OneConnector) -> Org:
 
 
 def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
+    """Adds or replace a connector."""
     org = _org_for(caller, asked)
     wanted = asked.model_dump() | {"org": org.name}
     answer = clients.send_on_errand("add_connector", _WORKER_SECONDS, **wanted)
@@ -171,12 +173,14 @@ def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
 
 
 def list_connectors(caller: Caller, asked: InOrg) -> ConnectorList:
+    """Lists the connectors."""
     org = administered(caller, asked.org)
     stored = sorted(connectors.of_org(caller.rows, org.name).by_name.items())
     return {"connectors": [_shown(org, one) for _, one in stored if caller.covers(one.path)]}
 
 
 def test_connector(caller: Caller, asked: OneConnector) -> ConnectorTested:
+    """Compares a connector's tools with those that were added."""
     org = _org_for(caller, asked)
     if asked.name not in connectors.of_org(caller.rows, org.name).by_name:
         raise connectors.no_such_connector()
@@ -192,6 +196,7 @@ def test_connector(caller: Caller, asked: OneConnector) -> ConnectorTested:
 
 
 def remove_connector(caller: Caller, asked: OneConnector) -> ConnectorRemoved:
+    """Removes a connector and its token."""
     org = _org_for(caller, asked)
     existed = connectors.remove(caller, org, asked.name)
     if existed:

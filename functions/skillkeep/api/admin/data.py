@@ -1,6 +1,8 @@
 """An organisation's documents. The operator may name any organisation."""
 
-from typing import NotRequired, TypedDict
+from typing import NotRequired
+
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.jobs import JobStatus, Size, Upload, await_upload, start_job
 from skillkeep.api.admin.orgs import InOrg, administered
@@ -58,23 +60,27 @@ def _within(caller: Caller, asked: InOrg) -> Caller:
 
 
 def start_put_data(caller: Caller, asked: StartPutData) -> Upload:
+    """Begins an upload of documents."""
     caller.require_path(asked.path)
     options = asked.model_dump(by_alias=True, exclude={"size", "org"})
     return await_upload(_within(caller, asked), "put_data", options, asked.size)
 
 
 def remove_data(caller: Caller, asked: RemoveData) -> JobStatus:
+    """Starts a job that removes a document or a folder."""
     caller.require_path(asked.path)
     options = {"path": asked.path, "purge": asked.purge}
     return start_job(_within(caller, asked), "remove_data", options)
 
 
 def restore_data(caller: Caller, asked: RestoreData) -> JobStatus:
+    """Starts a job that brings back what was replaced or removed."""
     caller.require_path(asked.path)
     return start_job(_within(caller, asked), "restore_data", {"path": asked.path})
 
 
 def reindex_data(caller: Caller, asked: ReindexData) -> JobStatus:
+    """Starts a job that renews the text of documents."""
     caller.require_path(asked.path)
     return start_job(_within(caller, asked), "reindex_data", {"path": asked.path})
 
@@ -108,6 +114,7 @@ def list_documents(caller: Caller, asked: ListDocuments) -> DocumentsToGet:
 
 
 def search_documents(caller: Caller, asked: SearchDocuments) -> SearchResults:
+    """Searches an organisation's documents."""
     reader = _within(caller, asked)
     if reader.org.name != caller.org.name:
         reader.audit("search_data")

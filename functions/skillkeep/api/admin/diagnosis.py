@@ -1,6 +1,6 @@
 """What `skillkeep doctor` asks."""
 
-from typing import TypedDict
+from typing_extensions import TypedDict
 
 from skillkeep import settings
 from skillkeep.api.admin import keys, orgs
@@ -32,6 +32,7 @@ class SandboxChecked(TypedDict):
 
 
 def whoami(caller: Caller, _asked: Input) -> Whoami:
+    """Describes the key."""
     return {
         "key": keys.shown(caller.key),
         "org": orgs.shown(caller.org),
@@ -41,11 +42,13 @@ def whoami(caller: Caller, _asked: Input) -> Whoami:
 
 
 def check_bucket(caller: Caller, _asked: Input) -> Checked:
+    """Checks that the bucket answers."""
     bucket.require_reachable(caller.org.name)
     return {"ok": True}
 
 
 def check_model(_caller: Caller, _asked: Input) -> ModelChecked:
+    """Checks that the model answers."""
     if not settings.model():
         raise ApiError("llm_unavailable", "No model is set.")
     answer = clients.send_on_errand("check_model", 18)
@@ -56,5 +59,6 @@ def check_model(_caller: Caller, _asked: Input) -> ModelChecked:
 
 
 def check_sandbox(_caller: Caller, _asked: Input) -> SandboxChecked:
+    """Checks that the sandbox is isolated."""
     answer = clients.send_on_errand("check_sandbox", 22)
     return {"isOn": answer["isOn"], "faults": answer["faults"]}

@@ -1,6 +1,6 @@
 """How much of each server skill's text has left in an organisation's runs."""
 
-from typing import TypedDict
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.orgs import InOrg, administered, names_another_org
 from skillkeep.api.admin.skills import OneSkill, is_shared, managed
@@ -52,7 +52,10 @@ def reaches_beyond(own: str, asked: ResetExposure) -> bool:
 
 
 def reset_exposure(caller: Caller, asked: ResetExposure) -> ExposureReset:
-    """Resets the count. That is for the skill's owner, who for a shared skill is the operator."""
+    """Gives an organisation a skill's whole allowance again.
+
+    That is for the skill's owner, who for a shared skill is the operator.
+    """
     org, as_shared = administered(caller, asked.org), asked.model_copy(update={"shared": True})
     try:
         skill = managed(caller, as_shared if names_another_org(caller.org.name, asked) else asked)

@@ -1,9 +1,10 @@
 """Jobs: ask for an upload link, upload, commit, and poll."""
 
 import time
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.calls.caller import Caller
@@ -75,6 +76,7 @@ def start_job(caller: Caller, kind: jobs.Kind, options: dict[str, Any]) -> JobSt
 
 
 def start_publish(caller: Caller, asked: StartPublish) -> Upload:
+    """Begins an upload of skills."""
     # A confined key may publish its one skill, or with no `into` the skills that it has.
     if not any(
         paths.parent(path) == asked.collection_path
@@ -105,6 +107,7 @@ def commit_job(caller: Caller, asked: JobId) -> JobStatus:
 
 
 def get_job(caller: Caller, asked: JobId) -> JobStatus:
+    """Gets a job's state."""
     return _status(find_job(caller, asked))
 
 

@@ -1,9 +1,10 @@
 """Keys. No key can grant more than it has: not in scopes, in paths or in time."""
 
 import time
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.orgs import InOrg, administered
 from skillkeep.calls import log
@@ -132,6 +133,7 @@ def _names_something(holder: Caller, path: str) -> bool:
 
 
 def create_key(caller: Caller, asked: CreateKey) -> NewKey:
+    """Makes a key."""
     org = administered(caller, asked.org)
     scopes, allowed = granted(caller, asked.scopes, asked.paths)
     # Before the key is stored, since a failure after that would lose its text.
@@ -155,12 +157,14 @@ def create_key(caller: Caller, asked: CreateKey) -> NewKey:
 
 
 def list_keys(caller: Caller, asked: InOrg) -> KeyList:
+    """Lists keys and connections."""
     keys = {key.id: key for key in accounts.list_keys(administered(caller, asked.org).name)}
     in_order = sorted(keys.values(), key=lambda key: key.created_at)
     return {"keys": [shown(key, keys.get(accounts.parent_of(key.id) or "")) for key in in_order]}
 
 
 def revoke_key(caller: Caller, asked: RevokeKey) -> KeyShown:
+    """Revokes a key or a connection."""
     is_operator = caller.key.has("operator")
     is_in_reach = is_operator or accounts.org_of(asked.key_id) == caller.org.name
     key = accounts.key_in(caller.rows, asked.key_id) if is_in_reach else None

@@ -1,9 +1,10 @@
 """Organisations and their limits."""
 
 import time
-from typing import Annotated, Any, Self, TypedDict
+from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
+from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.api.admin import sharing
@@ -123,12 +124,14 @@ def _update(caller: Caller, change: str, name: str, **changes: Any) -> OrgShown:
 
 
 def create_org(caller: Caller, asked: CreateOrg) -> OrgSet:
+    """Creates an organisation."""
     org = accounts.create_org(caller, asked.org, asked.shared)
     log.audit("create_org", caller.key.id, target=org.name, shared=org.shared)
     return {**shown(org), "warnings": sharing.warnings_for(org, asked.shared)}
 
 
 def set_org(caller: Caller, asked: SetOrg) -> OrgSet:
+    """Changes an organisation's limits and shared skills."""
     org = administered(caller, asked.org)
     changes = asked.model_dump(exclude={"org", "add_shared", "remove_shared"}, exclude_none=True)
     changes |= {name: None for name in ("tokens_per_month", "max_bytes") if changes.get(name) == 0}
@@ -152,18 +155,22 @@ def _stored_bytes(org: Org) -> int:
 
 
 def suspend_org(caller: Caller, asked: OneOrg) -> OrgShown:
+    """Refuses all of an organisation's keys."""
     return _update(caller, "suspend_org", asked.org, suspended=True)
 
 
 def resume_org(caller: Caller, asked: OneOrg) -> OrgShown:
+    """Lifts an organisation's suspension."""
     return _update(caller, "resume_org", asked.org, suspended=False)
 
 
 def remove_org(caller: Caller, asked: OneOrg) -> JobStatus:
+    """Starts a job that erases an organisation."""
     removed_at = administered(caller, asked.org).removed_at or time.time()
     _update(caller, "remove_org", asked.org, suspended=True, erasing=True, removed_at=removed_at)
     return start_job(caller, "remove_org", {"org": asked.org})
 
 
 def list_orgs(_caller: Caller, _asked: Input) -> OrgList:
+    """Lists the organisations."""
     return {"orgs": [shown(org) for org in accounts.list_orgs()]}

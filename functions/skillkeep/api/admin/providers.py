@@ -5,10 +5,11 @@ Only the operator sets one, since a domain sends everyone who types it to that p
 
 import re
 import time
-from typing import Annotated, Literal, TypedDict
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.keys import KeyPath, cut_short, granted, paths_naming_nothing
 from skillkeep.api.admin.orgs import OneOrg, administered
@@ -86,6 +87,7 @@ def _secret_to_keep(old: Login | None, asked: SetLogin) -> str:
 
 
 def set_login(caller: Caller, asked: SetLogin) -> LoginSet:
+    """Sets an organisation's sign-in provider."""
     org = administered(caller, asked.org)
     old = providers.of_org(org.name)
     confined = _paths_of(caller, old) if asked.paths is None else asked.paths
@@ -133,6 +135,7 @@ def set_login(caller: Caller, asked: SetLogin) -> LoginSet:
 
 
 def remove_login(caller: Caller, asked: OneOrg) -> LoginRemoved:
+    """Removes an organisation's sign-in provider."""
     providers.switch_off(caller, administered(caller, asked.org))
     log.audit("remove_login", caller.key.id, target=asked.org)
     return {"org": asked.org}

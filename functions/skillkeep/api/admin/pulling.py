@@ -1,6 +1,6 @@
 """What `pull` asks of the server."""
 
-from typing import TypedDict
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.skills import SkillState, state_of
 from skillkeep.calls.caller import Caller

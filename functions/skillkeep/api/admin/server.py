@@ -1,7 +1,6 @@
 """The admin Lambda, and the table of its actions with the scope that each needs."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from typing import Any
 
 from skillkeep.api.admin import (
     billing,
@@ -17,30 +16,14 @@ from skillkeep.api.admin import (
     skills,
     usage,
 )
-from skillkeep.api.admin.orgs import InOrg, OneOrg, names_another_org
+from skillkeep.api.admin.orgs import names_another_org
 from skillkeep.api.admin.skills import OneSkill, is_shared
-from skillkeep.calls.caller import Caller
 from skillkeep.calls.http import Request, Response, lambda_handler, respond_with
 from skillkeep.calls.tool import Action
 from skillkeep.errors import not_found
-from skillkeep.inputs import In, Input
 from skillkeep.reading import ids
-from skillkeep.store.accounts.accounts import Scope
 from skillkeep.store.aws.table import Key
 from skillkeep.store.jobs import job_row
-
-
-def _action(
-    scope: Scope | Literal["any"],
-    model: type[In],
-    run: Callable[[Caller, In], Any],
-    beyond: Callable[[str, In], bool] | None = None,
-    rows: Callable[[str, In], list[Key]] = lambda _org, _asked: [],
-) -> Action[Any, Any]:
-    """Declares an action under its function's name. If `beyond` holds, it needs an operator."""
-    return Action(
-        name=run.__name__, scope=scope, reaches_beyond=beyond, input=model, run=run, rows=rows
-    )
 
 
 def _job_rows(org: str, asked: jobs.JobId) -> list[Key]:
@@ -51,49 +34,49 @@ def _skill_rows(org: str, asked: OneSkill | pulling.SkillFiles) -> list[Key]:
     return ids.rows_for(org, asked.skill)
 
 
-_RECORDS = (
-    _action("write", jobs.StartPublish, jobs.start_publish, lambda _own, asked: asked.shared),
+_RECORDS: tuple[Action[Any, Any], ...] = (
+    Action(jobs.start_publish, "write", lambda _own, asked: asked.shared),
     # A job is visible only to the key that had the right to start it.
-    _action("any", jobs.JobId, jobs.commit_job, rows=_job_rows),
-    _action("any", jobs.JobId, jobs.get_job, rows=_job_rows),
-    _action("write", data.StartPutData, data.start_put_data, names_another_org),
-    _action("write", data.RemoveData, data.remove_data, names_another_org),
-    _action("write", data.RestoreData, data.restore_data, names_another_org),
-    _action("write", data.ReindexData, data.reindex_data, names_another_org),
-    _action("read", data.ListDocuments, data.list_documents, names_another_org),
-    _action("read", data.SearchDocuments, data.search_documents, names_another_org),
-    _action("write", OneSkill, skills.list_revisions, is_shared, _skill_rows),
-    _action("write", skills.Rollback, skills.rollback_skill, is_shared, _skill_rows),
-    _action("write", OneSkill, skills.suspend_skill, is_shared, _skill_rows),
-    _action("write", OneSkill, skills.resume_skill, is_shared, _skill_rows),
-    _action("write", skills.RemoveSkill, skills.remove_skill, is_shared, _skill_rows),
-    _action("write", OneSkill, skills.restore_skill, is_shared, _skill_rows),
-    _action("read", pulling.SkillFiles, pulling.skill_files, rows=_skill_rows),
-    _action("write", skills.DiffSkill, skills.diff_skill, is_shared, _skill_rows),
-    _action("operator", orgs.CreateOrg, orgs.create_org),
-    _action("operator", orgs.SetOrg, orgs.set_org),
-    _action("operator", OneOrg, orgs.suspend_org),
-    _action("operator", OneOrg, orgs.resume_org),
-    _action("operator", OneOrg, orgs.remove_org),
-    _action("operator", Input, orgs.list_orgs),
-    _action("admin", keys.CreateKey, keys.create_key, names_another_org),
-    _action("admin", InOrg, keys.list_keys, names_another_org),
-    _action("admin", keys.RevokeKey, keys.revoke_key),
-    _action("operator", providers.SetLogin, providers.set_login),
-    _action("operator", OneOrg, providers.remove_login),
-    _action("admin", connectors.AddConnector, connectors.add_connector, names_another_org),
-    _action("admin", InOrg, connectors.list_connectors, names_another_org),
-    _action("admin", connectors.OneConnector, connectors.test_connector, names_another_org),
-    _action("admin", connectors.OneConnector, connectors.remove_connector, names_another_org),
-    _action("admin", usage.GetUsage, usage.get_usage, names_another_org),
-    _action("admin", usage.ListRuns, usage.list_runs, names_another_org),
-    _action("admin", billing.ListUsage, billing.list_usage, billing.reaches_beyond),
-    _action("write", exposure.ResetExposure, exposure.reset_exposure, exposure.reaches_beyond),
-    _action("any", Input, diagnosis.whoami),
-    _action("any", Input, diagnosis.check_bucket),
+    Action(jobs.commit_job, "any", rows=_job_rows),
+    Action(jobs.get_job, "any", rows=_job_rows),
+    Action(data.start_put_data, "write", names_another_org),
+    Action(data.remove_data, "write", names_another_org),
+    Action(data.restore_data, "write", names_another_org),
+    Action(data.reindex_data, "write", names_another_org),
+    Action(data.list_documents, "read", names_another_org),
+    Action(data.search_documents, "read", names_another_org),
+    Action(skills.list_revisions, "write", is_shared, _skill_rows),
+    Action(skills.rollback_skill, "write", is_shared, _skill_rows),
+    Action(skills.suspend_skill, "write", is_shared, _skill_rows),
+    Action(skills.resume_skill, "write", is_shared, _skill_rows),
+    Action(skills.remove_skill, "write", is_shared, _skill_rows),
+    Action(skills.restore_skill, "write", is_shared, _skill_rows),
+    Action(pulling.skill_files, "read", rows=_skill_rows),
+    Action(skills.diff_skill, "write", is_shared, _skill_rows),
+    Action(orgs.create_org, "operator"),
+    Action(orgs.set_org, "operator"),
+    Action(orgs.suspend_org, "operator"),
+    Action(orgs.resume_org, "operator"),
+    Action(orgs.remove_org, "operator"),
+    Action(orgs.list_orgs, "operator"),
+    Action(keys.create_key, "admin", names_another_org),
+    Action(keys.list_keys, "admin", names_another_org),
+    Action(keys.revoke_key, "admin"),
+    Action(providers.set_login, "operator"),
+    Action(providers.remove_login, "operator"),
+    Action(connectors.add_connector, "admin", names_another_org),
+    Action(connectors.list_connectors, "admin", names_another_org),
+    Action(connectors.test_connector, "admin", names_another_org),
+    Action(connectors.remove_connector, "admin", names_another_org),
+    Action(usage.get_usage, "admin", names_another_org),
+    Action(usage.list_runs, "admin", names_another_org),
+    Action(billing.list_usage, "admin", billing.reaches_beyond),
+    Action(exposure.reset_exposure, "write", exposure.reaches_beyond),
+    Action(diagnosis.whoami, "any"),
+    Action(diagnosis.check_bucket, "any"),
     # It calls the model outside any organisation's budget.
-    _action("operator", Input, diagnosis.check_model),
-    _action("operator", Input, diagnosis.check_sandbox),
+    Action(diagnosis.check_model, "operator"),
+    Action(diagnosis.check_sandbox, "operator"),
 )
 ACTIONS = {action.name: action for action in _RECORDS}
 

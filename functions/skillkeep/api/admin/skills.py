@@ -1,7 +1,9 @@
 """A published skill's history and state."""
 
 from collections import Counter
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.jobs import JobStatus, start_job
 from skillkeep.calls import log
@@ -126,6 +128,7 @@ def state_of(skill: Skill) -> SkillState:
 
 
 def list_revisions(caller: Caller, asked: OneSkill) -> History:
+    """Lists a skill's revisions."""
     skill = managed(caller, asked)
     history: list[RevisionShown] = [
         {
@@ -150,21 +153,25 @@ def _changed(caller: Caller, change: str, skill: Skill) -> SkillState:
 
 
 def rollback_skill(caller: Caller, asked: Rollback) -> SkillState:
+    """Makes an earlier revision the current one."""
     skill = revisions.roll_back(caller, managed(caller, asked), asked.revision)
     return _changed(caller, "rollback_skill", skill)
 
 
 def suspend_skill(caller: Caller, asked: OneSkill) -> SkillState:
+    """Stops a skill from being read or run."""
     skill = revisions.set_suspended(caller, managed(caller, asked), True)
     return _changed(caller, "suspend_skill", skill)
 
 
 def resume_skill(caller: Caller, asked: OneSkill) -> SkillState:
+    """Lifts a skill's suspension."""
     skill = revisions.set_suspended(caller, managed(caller, asked), False)
     return _changed(caller, "resume_skill", skill)
 
 
 def remove_skill(caller: Caller, asked: RemoveSkill) -> Removed:
+    """Removes a skill, and with `purge` starts a job that deletes its files."""
     skill = managed(caller, asked, removed_too=asked.purge)
     linking = [one.name for one in catalog.linking_to(skill) if caller.covers(one.path)]
     if not skill.removed:
@@ -183,11 +190,13 @@ def _start_purge(caller: Caller, removed: Skill) -> JobStatus:
 
 
 def restore_skill(caller: Caller, asked: OneSkill) -> SkillState:
+    """Brings back a removed skill."""
     skill = revisions.restore(caller, managed(caller, asked, removed_too=True))
     return _changed(caller, "restore_skill", skill)
 
 
 def diff_skill(caller: Caller, asked: DiffSkill) -> Diff:
+    """Compares two revisions."""
     skill = managed(caller, asked)
     new = _revision(caller, skill, asked.new or skill.current.number)
     old = _revision(caller, skill, asked.old or max(new.number - 1, skill.first_revision))

@@ -3,9 +3,10 @@
 import time
 from collections import Counter
 from itertools import groupby, islice, takewhile
-from typing import Annotated, Literal, NotRequired, TypedDict
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin import exposure
 from skillkeep.api.admin.orgs import InOrg, administered
@@ -83,6 +84,7 @@ class RunPage(TypedDict):
 
 
 def get_usage(caller: Caller, asked: GetUsage) -> UsagePage:
+    """Gets the usage of the last days."""
     org = administered(caller, asked.org)
     states.settle(org.name)
     after = from_cursor("usage", asked.cursor) or day_of(time.time() - (asked.days - 1) * DAY)
@@ -122,7 +124,7 @@ def _over_all_keys(day: str, path: str, lines: list[usage.Line]) -> tuple[DayOfS
 
 
 def list_runs(caller: Caller, asked: ListRuns) -> RunPage:
-    """Lists the runs that are going, and then the others, newest first."""
+    """Lists runs without their requests or answers. Those going come first, then the newest."""
     org, since = administered(caller, asked.org).name, time.time() - asked.days * DAY
     after = from_cursor("runs", asked.cursor)
     going = [] if after else list(map(history.line_of, states.settle(org)))

@@ -44,7 +44,7 @@ def _list_earlier(caller: Caller, asked: ListEarlier) -> list[Earlier]:
     return list(found.values())
 
 
-_LIST_EARLIER = Action(name="list_earlier", scope="write", input=ListEarlier, run=_list_earlier)
+_LIST_EARLIER = Action(_list_earlier, "write")
 
 
 def _earlier(viewer: Viewer) -> Response:

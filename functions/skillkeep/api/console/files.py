@@ -59,19 +59,9 @@ def _show_folder(caller: Caller, asked: directory_tree.DirectoryTree) -> Directo
 
 
 SHOW_FILE = Action(
-    name="show_file",
-    scope="read",
-    input=ShowFile,
-    run=_show_file,
-    rows=lambda org, asked: ids.rows_for(org, asked.id, asked.revision),
+    _show_file, "read", rows=lambda org, asked: ids.rows_for(org, asked.id, asked.revision)
 )
-_SHOW_FOLDER = Action(
-    name="show_folder",
-    scope="read",
-    input=directory_tree.DirectoryTree,
-    run=_show_folder,
-    rows=directory_tree.TOOL.rows,
-)
+_SHOW_FOLDER = Action(_show_folder, "read", rows=directory_tree.TOOL.rows)
 
 
 def _trail(path: str) -> list[tuple[str, str]]:

@@ -31,4 +31,4 @@ def _show_report(caller: Caller, asked: JobId) -> dict[str, Any]:
     }
 
 
-SHOW_REPORT = Action(name="show_report", scope="any", input=JobId, run=_show_report)
+SHOW_REPORT = Action(_show_report, "any")

@@ -51,21 +51,8 @@ def _start_run(caller: Caller, asked: run_skill.RunSkill) -> dict[str, str]:
     return {"runId": admission.start(caller, asked).id}
 
 
-START_RUN = Action(
-    name="start_run",
-    scope="run",
-    input=run_skill.RunSkill,
-    run=_start_run,
-    rows=run_skill.TOOL.rows,
-)
-SHOW_TURN = Action(
-    name="show_turn",
-    scope="run",
-    input=get_run.GetRun,
-    run=_show_turn,
-    rows=get_run.TOOL.rows,
-    waits=True,
-)
+START_RUN = Action(_start_run, "run", rows=run_skill.TOOL.rows)
+SHOW_TURN = Action(_show_turn, "run", rows=get_run.TOOL.rows, waits=True)
 
 
 def _run(viewer: Viewer) -> Response:

@@ -28,9 +28,7 @@ def _summary(caller: Caller, asked: get_skill.GetSkill) -> SkillSummary:
     return ListEntry(skill=find_skill(caller, asked.skill)).summary
 
 
-SUMMARY = Action(
-    name="summary", scope="read", input=get_skill.GetSkill, run=_summary, rows=get_skill.TOOL.rows
-)
+SUMMARY = Action(_summary, "read", rows=get_skill.TOOL.rows)
 
 
 def listed(viewer: Viewer, mode: str) -> dict[str, Any]:

@@ -144,7 +144,7 @@ def _call_tool(call: Call, message: Message) -> dict[str, Any]:
 
 
 def _act(action: Action[Any, Any], call: Call, message: Message) -> dict[str, Any]:
-    call.log["tool"] = f"mcp:{action.name}"
+    call.log["tool"] = f"mcp:{message.method}"
     names = (str(field.alias) for field in action.input.model_fields.values())
     arguments = {name: message.params.get(name) for name in names}
     try:

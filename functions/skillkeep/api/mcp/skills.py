@@ -167,25 +167,14 @@ def read_directory(caller: Caller, asked: Resource) -> dict[str, Any]:
     return {"resources": resources}
 
 
-_ACTIONS: list[Action[Any, Any]] = [
-    *(
-        Action(
-            name=name,
-            scope="read",
-            input=Listing,
-            run=run,
-            rows=lambda org, _: change_marker_rows(org),
-        )
-        for name, run in (("skills/list", list_skills), ("resources/list", list_resources))
-    ),
-    Action(name="skills/get", scope="read", input=Resource, run=get_skill, rows=_rows),
-    Action(name="resources/read", scope="read", input=Resource, run=read_resource, rows=_rows),
-    Action(
-        name="resources/directory/read",
-        scope="read",
-        input=Resource,
-        run=read_directory,
-        rows=_rows,
-    ),
-]
-METHODS = {action.name: action for action in _ACTIONS}
+def _listing_rows(org: str, _asked: Listing) -> list[Key]:
+    return change_marker_rows(org)
+
+
+METHODS: dict[str, Action[Any, Any]] = {
+    "skills/list": Action(list_skills, "read", rows=_listing_rows),
+    "resources/list": Action(list_resources, "read", rows=_listing_rows),
+    "skills/get": Action(get_skill, "read", rows=_rows),
+    "resources/read": Action(read_resource, "read", rows=_rows),
+    "resources/directory/read": Action(read_directory, "read", rows=_rows),
+}

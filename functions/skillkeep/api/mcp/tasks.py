@@ -11,6 +11,7 @@ from skillkeep.inputs import Input
 from skillkeep.runs import answers
 from skillkeep.runs.answers import RunId
 from skillkeep.runs.waiting import cancel, find_run, kept_until
+from skillkeep.store.aws.table import Key
 from skillkeep.store.runs import runs
 from skillkeep.text.times import iso_time
 from skillkeep.tools import run_skill
@@ -56,17 +57,12 @@ def update_task(caller: Caller, asked: OneTask) -> dict[str, Any]:
     return {}
 
 
+def _rows(org: str, asked: OneTask) -> list[Key]:
+    return [runs.run_row(org, asked.task_id)]
+
+
 METHODS: dict[str, Action[Any, Any]] = {
-    name: Action(
-        name=name,
-        scope="run",
-        input=OneTask,
-        run=run,
-        rows=lambda org, asked: [runs.run_row(org, asked.task_id)],
-    )
-    for name, run in (
-        ("tasks/get", get_task),
-        ("tasks/cancel", cancel_task),
-        ("tasks/update", update_task),
-    )
+    "tasks/get": Action(get_task, "run", rows=_rows),
+    "tasks/cancel": Action(cancel_task, "run", rows=_rows),
+    "tasks/update": Action(update_task, "run", rows=_rows),
 }
