@@ -19,7 +19,7 @@ def _skeleton(text: str) -> str:
 
 
 def _pattern(word: str) -> re.Pattern[str]:
-    if unspaced.RUN.match(word):
+    if unspaced.is_run(word):
         return re.compile(re.escape(_skeleton(word)))
     if not ids.has_digit(word):
         # A word's first letters stand in for its stem.

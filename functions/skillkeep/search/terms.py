@@ -15,7 +15,9 @@ _MOST_IDS_IN_ANY_SPELLING = 6
 _MOST_PAIRS_OF_SMALL_NUMBERS = 3
 
 _WORD = f"{ids.LETTER}+"
-_PIECE = f"{unspaced.RUN.pattern}|{_WORD}(?:{ids.SEPARATOR}{_WORD})*"
+_PIECE = f"{unspaced.RUN}|{_WORD}(?:{ids.SEPARATOR}{_WORD})*"
+# The same for ASCII. Compiling the two above would be a twentieth of a cold search.
+_IN_ASCII = "[0-9a-z]+", f"[0-9a-z]+(?:{ids.SEPARATOR}[0-9a-z]+)*"
 _TWO_SMALL_NUMBERS = re.compile("[0-9]{1,2} [0-9]{1,2}")
 
 _STOP_WORDS = """
@@ -40,17 +42,19 @@ def indexed(text: str) -> str:
     if UMLAUT.search(folded):
         others += map(spelled_out, filter(UMLAUT.search, re.findall(_WORD, folded)))
     if not folded.isascii():
-        folded = unspaced.RUN.sub(lambda run: f" {unspaced.indexed(run[0])} ", folded)
+        folded = re.sub(unspaced.RUN, lambda run: f" {unspaced.indexed(run[0])} ", folded)
     return bare(" ".join([folded, *others]))
 
 
 def _every_word(query: str) -> list[str]:
     found: list[str] = []
-    for piece in re.findall(_PIECE, fold(query)):
-        if unspaced.RUN.match(piece):
+    folded = fold(query)
+    words, pieces = _IN_ASCII if folded.isascii() else (_WORD, _PIECE)
+    for piece in re.findall(pieces, folded):
+        if unspaced.is_run(piece):
             found += unspaced.words_in(piece)
         else:
-            found += [piece] if ids.has_digit(piece) else re.findall(_WORD, piece)
+            found += [piece] if ids.has_digit(piece) else re.findall(words, piece)
     return found
 
 
@@ -70,12 +74,12 @@ def phrases_in(query: str) -> list[str]:
 
 
 def _makes_phrases(word: str) -> bool:
-    return not (word in STOP_WORDS or unspaced.RUN.match(word) or ids.has_separator(word))
+    return not (word in STOP_WORDS or unspaced.is_run(word) or ids.has_separator(word))
 
 
 def joined_ids_in(query: str) -> list[str]:
     """Joins the query's words that may be one id or number: `AB 1234`, `1,200`."""
-    words = [word for word in _every_word(query) if not unspaced.RUN.match(word)]
+    words = [word for word in _every_word(query) if not unspaced.is_run(word)]
     runs = [list(run) for has_digit, run in groupby(words, ids.has_digit) if has_digit]
     candidates = [*pairwise(words), *(run for run in runs if len(run) > 2)]
     found = ids.ungrouped_numbers(fold(query))
@@ -93,7 +97,7 @@ def beginning_with(word: str) -> str:
 
 
 def in_any_spelling(word: str) -> str:
-    if unspaced.RUN.match(word):
+    if unspaced.is_run(word):
         return unspaced.phrase(word)
     if ids.has_digit(word):
         return _any_of([*ids.phrases(bare(word)), *ids.phrases(spelled_out(word))])

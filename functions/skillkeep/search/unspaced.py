@@ -14,13 +14,18 @@ _ALPHABETS = (
     r"\ua980-\ua9ff\uaa60-\uaadf"
 )
 CHARACTERS = _SYLLABLES + _ALPHABETS
-RUN = re.compile(f"[{CHARACTERS}]+")
-_ALPHABET = re.compile(f"[{_ALPHABETS}]")
+# Left for `re` to compile on use: sets this large are slow to compile, and ASCII needs none.
+RUN = f"[{CHARACTERS}]+"
+_ALPHABET = f"[{_ALPHABETS}]"
+
+
+def is_run(word: str) -> bool:
+    return not word.isascii() and re.match(RUN, word) is not None
 
 
 def _letters(run: str) -> list[str]:
     """Splits a run into letters, each with its marks."""
-    if not _ALPHABET.search(run):
+    if not re.search(_ALPHABET, run):
         return list(run)
     letters: list[str] = []
     for character in run:
@@ -43,7 +48,7 @@ def indexed(run: str) -> str:
 
 def words_in(run: str) -> list[str]:
     """Splits a run into pairs, or in an alphabet into triples, since its pairs are in any text."""
-    letters, size = _letters(run), 3 if _ALPHABET.search(run) else 2
+    letters, size = _letters(run), 3 if re.search(_ALPHABET, run) else 2
     return ["".join(letters[at : at + size]) for at in range(len(letters) - size + 1)] or [run]
 
 
