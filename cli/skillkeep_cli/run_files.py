@@ -11,7 +11,7 @@ import click
 from skillkeep import limits
 from skillkeep.errors import quoted
 from skillkeep.text import file_names, paths
-from skillkeep_cli import output
+from skillkeep_cli import output, path_types
 from skillkeep_cli.client import Client, CommandError
 from skillkeep_cli.command import options
 
@@ -23,11 +23,7 @@ file_options = options(
         type=click.Path(exists=True, dir_okay=False, path_type=Path),
         help="A file that comes with the request.",
     ),
-    click.option(
-        "--save",
-        type=click.Path(file_okay=False, path_type=Path),
-        help="The folder for the files that come back.",
-    ),
+    click.option("--save", type=path_types.FOLDER, help="The folder for the files that come back."),
 )
 
 

@@ -77,34 +77,26 @@ def list_orgs(session: Session) -> None:
     type=click.IntRange(1),
     help="How long a run can be read and continued; at most 30.",
 )
-@click.option("--add-shared", multiple=True, metavar="PATH", help="Give it this part of /shared.")
-@click.option("--remove-shared", multiple=True, metavar="PATH", help="Take this part away.")
+@click.option(
+    "--add-shared", "addShared", multiple=True, metavar="PATH", help="Give it this part of /shared."
+)
+@click.option(
+    "--remove-shared", "removeShared", multiple=True, metavar="PATH", help="Take this part away."
+)
 @click.option("--shared", multiple=True, metavar="PATH", help="Give it these parts, and no others.")
 @click.option("--no-shared", is_flag=True, help="Give it none of /shared.")
 @with_session()
-def set_org(
-    session: Session,
-    name: str,
-    runs: str | None,
-    shared: tuple[str, ...],
-    no_shared: bool,
-    add_shared: tuple[str, ...],
-    remove_shared: tuple[str, ...],
-    **limits: int | None,
-) -> None:
+def set_org(session: Session, name: str, runs: str | None, no_shared: bool, **given: Any) -> None:
     """Change its limits, and the shared skills that it gets."""
-    if sum(map(bool, (shared, no_shared, add_shared or remove_shared))) > 1:
+    if (
+        sum(map(bool, (given["shared"], no_shared, given["addShared"] or given["removeShared"])))
+        > 1
+    ):
         raise click.UsageError(
             "Give --shared, or --no-shared, or --add-shared and --remove-shared, but not both."
         )
-    changes: dict[str, Any] = {
-        "runs": runs and runs == "on",
-        "shared": [] if no_shared else shared or None,
-        "addShared": add_shared or None,
-        "removeShared": remove_shared or None,
-        **limits,
-    }
-    answer = session.client.admin("set_org", org=name, **changes)
+    given["shared"] = [] if no_shared else given["shared"] or None
+    answer = session.client.admin("set_org", org=name, runs=runs and runs == "on", **given)
     session.show(answer, _table_of([answer]))
     output.warn(*answer["warnings"])
 
@@ -121,38 +113,28 @@ def set_org(
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="Confine its people to this.")
 @click.option("--off", is_flag=True, help="Switch it off, which signs its people out.")
 @with_session()
-def set_login(
-    session: Session,
-    name: str,
-    issuer: str | None,
-    client_id: str | None,
-    secret_env: str | None,
-    domains: tuple[str, ...],
-    scopes: str | None,
-    paths: tuple[str, ...],
-    off: bool,
-) -> None:
+def set_login(session: Session, name: str, off: bool, **given: Any) -> None:
     """Let its people sign in through their own OpenID Connect provider.
 
     A domain belongs to one organisation, and a subdomain must be named by itself. When you run it
     again, the paths stay unless you give others (--path / lifts them), and so does the secret of
     the same issuer and client.
     """
-    if off and not any((issuer, client_id, secret_env, domains, scopes, paths)):
+    if off and not any(given.values()):
         answer = session.client.admin("remove_login", org=name)
         session.show(answer, f"People of {name} sign in with keys only.")
         return
-    if off or not (issuer and client_id and domains and scopes):
+    if off or not all(given[option] for option in ("issuer", "client_id", "domains", "scopes")):
         raise click.UsageError("Give --issuer, --client-id, --domain and --scopes, or only --off.")
     answer = session.client.admin(
         "set_login",
         org=name,
-        issuer=issuer,
-        clientId=client_id,
-        secret=secret_in(secret_env, "--secret-env"),
-        domains=[domain for given in domains for domain in _words(given)],
-        scopes=_words(scopes),
-        paths=paths or None,
+        issuer=given["issuer"],
+        clientId=given["client_id"],
+        secret=secret_in(given["secret_env"], "--secret-env"),
+        domains=_words(" ".join(given["domains"])),
+        scopes=_words(given["scopes"]),
+        paths=given["paths"] or None,
     )
     confined = f", within {', '.join(answer['paths'])}" if answer["paths"] else ""
     session.show(
@@ -196,24 +178,16 @@ def key() -> None:
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="Confine the key to this.")
 @click.option(
     "--expires",
+    "expiresDays",
     metavar="DAYS",
     type=click.FloatRange(0, 36_500, min_open=True),
     help="Default: never. No key outlasts the one that makes it.",
 )
 @click.option("--label", default="", metavar="TEXT", help="Whose it is, for usage and revisions.")
 @with_session()
-def create_key(
-    session: Session,
-    org: str | None,
-    scopes: str,
-    paths: tuple[str, ...],
-    expires: float | None,
-    label: str,
-) -> None:
+def create_key(session: Session, scopes: str, **asked: Any) -> None:
     """Make a key. It is shown only this once."""
-    made = session.client.admin(
-        "create_key", org=org, scopes=_words(scopes), paths=paths, expiresDays=expires, label=label
-    )
+    made = session.client.admin("create_key", scopes=_words(scopes), **asked)
     session.show(made, made["key"])
     output.note(f"Key {made['id']} is shown only this once.")
     output.warn(*made["warnings"])

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from skillkeep_cli import output, state
+from skillkeep_cli import output, path_types, state
 from skillkeep_cli.command import Session, options, region_option, with_session
 
 # boto3 is slow to import, so the commands import what needs it.
@@ -30,11 +30,7 @@ def _connect(session: Session, stack: str | None, region: str | None) -> dict[st
 
 @click.command()
 @click.option(
-    "--to",
-    required=True,
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="A new or empty folder.",
+    "--to", required=True, type=path_types.FOLDER, metavar="DIR", help="A new or empty folder."
 )
 @_stack_options
 @click.option("--table", metavar="NAME", help="Read this table in place of the stack's own.")
@@ -82,9 +78,7 @@ def backup(
 
 
 @click.command()
-@click.argument(
-    "source", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path)
-)
+@click.argument("source", metavar="DIR", type=path_types.EXISTING_FOLDER)
 @_stack_options
 @with_session()
 def restore(session: Session, source: Path, stack: str | None, region: str | None) -> None:

@@ -25,26 +25,20 @@ _describing_options = options(
         "--token-env", metavar="VARIABLE", help="The environment variable that holds its token."
     ),
     click.option(
-        "--assume-read-only", is_flag=True, help="Also take tools that lack `readOnlyHint`."
+        "--assume-read-only",
+        "assumeReadOnly",
+        is_flag=True,
+        help="Also take tools that lack `readOnlyHint`.",
     ),
 )
 
 
 def _as_arguments(
-    name: str,
-    more_tools: tuple[str, ...],
-    address: str,
-    tools: tuple[str, ...],
-    token_env: str | None,
-    assume_read_only: bool,
+    more_tools: tuple[str, ...], address: str, token_env: str | None, **asked: Any
 ) -> dict[str, Any]:
-    return {
-        "name": name,
-        "url": address,
-        "tools": [one.strip() for some in (*tools, *more_tools) for one in some.split(",") if one],
-        "token": secret_in(token_env, "--token-env"),
-        "assumeReadOnly": assume_read_only,
-    }
+    named = (*asked["tools"], *more_tools)
+    tools = [one.strip() for some in named for one in some.split(",") if one]
+    return {**asked, "url": address, "tools": tools, "token": secret_in(token_env, "--token-env")}
 
 
 def described_in(text: str) -> dict[str, Any]:
@@ -68,13 +62,12 @@ def connector() -> None:
 @org_option
 @key_option
 @with_session(server=False)
-def add_connector(session: Session, org: str | None, **described: Any) -> None:
+def add_connector(session: Session, **described: Any) -> None:
     """Add a connector, or replace the one of that name. At the same URL, its token stays.
 
     Here --url is the connector's. Skillkeep's own goes first: skillkeep --url URL connector add.
     """
-    arguments = _as_arguments(**described)
-    added = session.client.admin("add_connector", org=org, **arguments)
+    added = session.client.admin("add_connector", **_as_arguments(**described))
     lines = [
         f"{added['name']} is {'replaced' if added['replaced'] else 'added'}. Runs of skills that "
         "use connectors are offered:",

@@ -7,7 +7,7 @@ import click
 from skillkeep.skills.report import error, warning
 from skillkeep.text import paths
 from skillkeep.threads import side_by_side
-from skillkeep_cli import disk, output, state
+from skillkeep_cli import disk, output, path_types, state
 from skillkeep_cli.client import Client, CommandError, pages
 from skillkeep_cli.command import Session, org_option, with_session
 from skillkeep_cli.publishing.packing import data_archive
@@ -19,22 +19,21 @@ def data() -> None:
 
 
 @data.command()
-@click.argument("source", type=click.Path(exists=True, path_type=Path))
+@click.argument("source", type=path_types.EXISTING_PATH)
 @click.argument("path")
-@click.option("--expected-hash", metavar="MD5", help="Refuse unless the document has this hash.")
+@click.option(
+    "--expected-hash",
+    "expectedHash",
+    metavar="MD5",
+    help="Refuse unless the document has this hash.",
+)
 @click.option("--prune", is_flag=True, help="Remove the documents below PATH that SOURCE lacks.")
-@click.option("--dry-run", is_flag=True, help="Report what would change, and change nothing.")
+@click.option(
+    "--dry-run", "dryRun", is_flag=True, help="Report what would change, and change nothing."
+)
 @org_option
 @with_session()
-def put(
-    session: Session,
-    source: Path,
-    path: str,
-    expected_hash: str | None,
-    prune: bool,
-    dry_run: bool,
-    org: str | None,
-) -> None:
+def put(session: Session, source: Path, path: str, **asked: Any) -> None:
     """Store a file as PATH, or a folder's contents below it. PATH begins with /data.
 
     With --json, a document that was written over has the status `stored` and `replaced: true`.
@@ -43,17 +42,10 @@ def put(
     is_file, client = not source.is_dir(), session.client
     if is_file and (path.endswith("/") or path == "/data"):
         path = f"{path}/{source.name}"
-    options = {
-        "path": path,
-        "singleFile": is_file,
-        "expectedHash": expected_hash,
-        "prune": prune,
-        "dryRun": dry_run,
-        "org": org,
-    }
+    asked |= {"path": path, "singleFile": is_file}
     with output.progress_bar() as progress, data_archive(source) as archive:
-        report = client.upload("start_put_data", archive, progress, **options)
-    _warn_of_served_files(client, org, report)
+        report = client.upload("start_put_data", archive, progress, **asked)
+    _warn_of_served_files(client, asked["org"], report)
     _show(session, report)
 
 
@@ -70,9 +62,7 @@ def _warn_of_served_files(client: Client, org: str | None, report: dict[str, Any
 
 @data.command()
 @click.argument("path")
-@click.option(
-    "--to", required=True, type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
-)
+@click.option("--to", required=True, type=path_types.FOLDER, metavar="DIR")
 @click.option("--force", is_flag=True, help="Replace files in DIR that differ.")
 @org_option
 @with_session()

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from skillkeep.text import paths
-from skillkeep_cli import output
+from skillkeep_cli import output, path_types
 from skillkeep_cli.client import Client, CommandError
 from skillkeep_cli.command import Session, with_session
 from skillkeep_cli.pulling.choosing import EVERYTHING, Choice
@@ -17,7 +17,7 @@ from skillkeep_cli.pulling.puller import Puller
 @click.option(
     "--to",
     required=True,
-    type=click.Path(file_okay=False, path_type=Path),
+    type=path_types.FOLDER,
     help="An agent's skills folder, such as ~/.claude/skills.",
 )
 @click.option("--all", "everything", is_flag=True, help="Every local skill that the key can read.")

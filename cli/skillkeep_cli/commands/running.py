@@ -15,33 +15,19 @@ _POLL_SECONDS = 2
 @click.argument("skill", required=False)
 @click.argument("request", required=False)
 @click.option(
-    "--continue", "previous", metavar="RUN_ID", help="Go on with that run's conversation."
+    "--continue", "previousRunId", metavar="RUN_ID", help="Go on with that run's conversation."
 )
 @click.option("--id", "run_id", metavar="RUN_ID", help="Fetch a run that was started before.")
 @run_files.file_options
 @click.option("--trace", is_flag=True, help="Also show each step and its tool calls.")
 @with_session()
-def run(
-    session: Session,
-    skill: str | None,
-    request: str | None,
-    previous: str | None,
-    run_id: str | None,
-    files: tuple[Path, ...],
-    save: Path | None,
-    trace: bool,
-) -> None:
+def run(session: Session, run_id: str | None, save: Path | None, trace: bool, **asked: Any) -> None:
     """Run a server skill, and print its answer. Ctrl-C cancels the run."""
-    if (run_id is None) == (request is None) or (run_id and (skill or previous or files)):
+    if (run_id is None) == (asked["request"] is None) or (run_id and any(asked.values())):
         raise click.UsageError("Give SKILL and REQUEST, or only --id RUN_ID.")
     try:
         if run_id is None:
-            asked = {
-                "skill": skill,
-                "request": request,
-                "previousRunId": previous,
-                "files": run_files.attachments(files),
-            }
+            asked["files"] = run_files.attachments(asked["files"])
             answer = start_and_follow(session.client, asked, trace)
         else:
             answer = follow(session.client, run_id, trace)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from skillkeep_cli import output, state
+from skillkeep_cli import output, path_types, state
 from skillkeep_cli.client import Client, CommandError
 from skillkeep_cli.command import (
     BUILT_IN,
@@ -21,7 +21,6 @@ from skillkeep_cli.command import (
     with_session,
 )
 
-_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _MODELS = {
     "": f"none, so server skills cannot run (try --model {BUILT_IN})",
     BUILT_IN: f"{BUILT_IN}: small and slow. The first run fetches it, once (6.2 GB)",
@@ -29,12 +28,14 @@ _MODELS = {
 
 
 @click.command()
-@click.argument("skills", required=False, type=click.Path(exists=True, path_type=Path))
-@click.option("--data", type=_FOLDER, help="A folder of documents, served as /data.")
+@click.argument("skills", required=False, type=path_types.EXISTING_PATH)
+@click.option(
+    "--data", type=path_types.EXISTING_FOLDER, help="A folder of documents, served as /data."
+)
 @click.option(
     "--state",
     "state_folder",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=path_types.FOLDER,
     metavar="DIR",
     help="Keep all that is stored in this folder, across restarts.",
 )
@@ -47,12 +48,12 @@ _MODELS = {
 @private_connectors_option
 @click.option(
     "--ready-file",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=path_types.FILE,
     help="Where to write the URL and key, once everything is loaded.",
 )
 @click.option(
     "--sam-local",
-    type=click.Path(file_okay=False, path_type=Path),
+    type=path_types.FOLDER,
     help="Where to write env.json and events for `sam local invoke`.",
 )
 @with_session(server=False, json=False)
@@ -63,14 +64,11 @@ def serve(
     state_folder: Path | None,
     mode: str | None,
     port: int,
-    model: str,
-    model_url: str,
-    model_tools: str,
-    review_model: str,
     unsafe_scripts: bool,
     private_connectors: bool,
     ready_file: Path | None,
     sam_local: Path | None,
+    **models: str,
 ) -> None:
     """Serve a folder of skills from this machine, with no AWS account.
 
@@ -85,7 +83,8 @@ def serve(
     variables in `env`, a Lambda handler in another process uses this server's data. Their AWS
     credentials are new at each start, and `awsEndpoint` takes no others.
     """
-    check_model_options(model, model_url, model_tools, review_model)
+    check_model_options(**models)
+    model = models["model"]
     if state_folder:
         state_folder = state_folder.expanduser().resolve()
         if any(
@@ -106,7 +105,7 @@ def serve(
 
         kept = opened.enter_context(closing(StateFile(state_folder))) if state_folder else None
         try:
-            stack = Stack(port, model, model_url, model_tools, review_model, kept)
+            stack = Stack(port, **models, state=kept)
         except OSError as error:
             message = f"Cannot listen on port {port}: {error.strerror}. Choose another with --port."
             raise CommandError("no_server", message) from None

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
-from skillkeep_cli import output, run_files
+from skillkeep_cli import output, path_types, run_files
 from skillkeep_cli.client import CommandError
 from skillkeep_cli.command import Session, options, with_session
 from skillkeep_cli.commands import running
 from skillkeep_cli.publishing.report import report_lines
 from skillkeep_cli.trials.options import TrialOptions, eval_options, trial_options
 
-_PATH = click.argument("path", type=click.Path(exists=True, path_type=Path))
+_PATH = click.argument("path", type=path_types.EXISTING_PATH)
 _OPTING_IN = options(
     click.option("--scripts", multiple=True, metavar="GLOB", help="As for publish."),
     click.option("--connectors", is_flag=True, default=None, help="As for publish."),

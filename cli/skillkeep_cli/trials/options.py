@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from skillkeep_cli import path_types
 from skillkeep_cli.command import (
     budget_options,
     check_model_options,
@@ -19,7 +20,7 @@ from skillkeep_cli.commands.connectors import described_in
 trial_options = options(
     click.option(
         "--data",
-        type=click.Path(exists=True, file_okay=False, path_type=Path),
+        type=path_types.EXISTING_FOLDER,
         help="A folder of documents, which the runs see as /data.",
     ),
     model_options,
@@ -47,9 +48,7 @@ eval_options = options(
     ),
     click.option("--judge-model", metavar="ID", help="Default: --model."),
     click.option(
-        "--junit",
-        type=click.Path(dir_okay=False, path_type=Path),
-        help="Also write the results to this file, as JUnit XML.",
+        "--junit", type=path_types.FILE, help="Also write the results to this file, as JUnit XML."
     ),
 )
 
