@@ -55,6 +55,16 @@ def suppressing(expected: ApiError) -> Iterator[None]:
             raise
 
 
+@contextmanager
+def ignoring(*codes: str) -> Iterator[None]:
+    """Suppresses the errors that have one of these codes, be they ours or the command line's."""
+    try:
+        yield
+    except Exception as error:
+        if getattr(error, "code", None) not in codes:
+            raise
+
+
 def quoted(text: str, limit: int = 200) -> str:
     """Quotes someone's text for a message: shortened, with control characters escaped."""
     return json.dumps(text if len(text) <= limit else text[:limit] + "…", ensure_ascii=False)

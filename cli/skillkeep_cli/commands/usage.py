@@ -4,8 +4,8 @@ from typing import Any
 
 import click
 
+from skillkeep.errors import ignoring
 from skillkeep_cli import output, totals
-from skillkeep_cli.client import CommandError
 from skillkeep_cli.command import Session, org_option, shared_option, with_session
 
 _DAY = click.DateTime(["%Y-%m-%d"])
@@ -30,12 +30,8 @@ def usage(session: Session, org: str | None, days: int | None, **asked: Any) -> 
     With no option but --org and --days, by skill and day. With any other, as totals.
     """
     if not any(asked.values()):
-        try:
+        with ignoring("not_found"):  # A removed organisation has totals only.
             return _show_days(session, org, days or _DEFAULT_DAYS)
-        except CommandError as error:
-            # A removed organisation has totals only.
-            if error.code != "not_found":
-                raise
     if asked["as_csv"] and session.as_json:
         raise click.UsageError("Give --csv or --json, not both.")
     groups = _groups(asked["by"] or "org,skill")

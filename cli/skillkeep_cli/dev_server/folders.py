@@ -3,8 +3,7 @@
 import tempfile
 import threading
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
@@ -14,7 +13,7 @@ from urllib.request import url2pathname
 
 import watchfiles
 
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, ignoring
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.clutter import is_clutter
 from skillkeep.skills.names import to_name
@@ -26,6 +25,9 @@ from skillkeep_cli.dev_server.state_file import StateFile
 from skillkeep_cli.publishing.packing import data_archive, skills_archive
 from skillkeep_cli.publishing.report import report_lines
 from skillkeep_cli.publishing.source import Source
+
+# Any other failure ends the load, so the next one tries again.
+_GONE = ("not_found", "unknown_skill")
 
 
 @dataclass
@@ -140,7 +142,7 @@ class Folders:
                 output.note(f"There is no SKILL.md in {root} yet.")
         present = _names_in(skills, before)
         for name in before - present:
-            with _unless_gone():
+            with ignoring(*_GONE):
                 self._client.admin("remove_skill", skill=name)
         has_scripts = any("scripts" in skill for skill in skills)
         self._remember("skills", digest=digest, present=sorted(present), has_scripts=has_scripts)
@@ -187,7 +189,7 @@ class Folders:
         staying = {one for path in stored.keys() - ours for one in (path, *paths.ancestors(path))}
         doomed = {one for path in gone for one in (path, *paths.ancestors(path)[:-1])} - staying
         for path in sorted(one for one in doomed if paths.parent(one) not in doomed):
-            with _unless_gone():
+            with ignoring(*_GONE):
                 self._client.run_job("remove_data", path=path)
 
 
@@ -198,16 +200,6 @@ def _names_in(reported: list[dict[str, Any]], before: set[str]) -> set[str]:
         known_as = {skill["name"], to_name(skill["source"].rpartition("/")[2])}
         names |= known_as & before if skill["status"] == "refused" else {skill["name"]}
     return names
-
-
-@contextmanager
-def _unless_gone() -> Iterator[None]:
-    """Ignores "not found". Any other failure ends the load, so the next one tries again."""
-    try:
-        yield
-    except CommandError as error:
-        if error.code not in ("not_found", "unknown_skill"):
-            raise
 
 
 def _take_over_if_moved(state: StateFile, prefix: str, root: Path) -> None:

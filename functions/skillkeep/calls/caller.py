@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skillkeep.calls import log
-from skillkeep.errors import ApiError, unauthorized
+from skillkeep.errors import ApiError, ignoring, unauthorized
 from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Author, Credential, Org, Scope
 from skillkeep.store.aws.table import Key, Rows
@@ -135,9 +135,6 @@ def authenticate(call: Call, also_wanted: Iterable[Key] = ()) -> Caller:
 
 def caller_if_valid(call: Call) -> Caller | None:
     """Authenticates, but returns None for a bad key, for which signing in has its own words."""
-    try:
+    with ignoring("unauthorized"):
         return authenticate(call)
-    except ApiError as error:
-        if error.code != "unauthorized":
-            raise
-        return None
+    return None

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.calls.caller import Caller
-from skillkeep.errors import ApiError
+from skillkeep.errors import ignoring
 from skillkeep.inputs import NUMBER, from_cursor, to_cursor
 from skillkeep.reading import ids, listings
 from skillkeep.reading.listings import Listing, Node, TreeItem
@@ -143,12 +143,10 @@ class _Walk:
 
     def _fetch(self, folders: list[SkillFolder]) -> None:
         def fetch(folder: SkillFolder) -> None:
-            try:
-                self._listings[folder.prefix] = listings.of_skill(folder)
-            except ApiError as error:
-                if error.code != "invalid_skill":
-                    raise
-                self._listings[folder.prefix] = None  # One damaged skill spoils no other.
+            listing = None
+            with ignoring("invalid_skill"):  # One damaged skill spoils no other.
+                listing = listings.of_skill(folder)
+            self._listings[folder.prefix] = listing
 
         for folder in folders:
             if listings.is_cached(folder):

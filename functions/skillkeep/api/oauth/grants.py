@@ -17,7 +17,7 @@ from skillkeep.api.oauth.clients import Client
 from skillkeep.calls import log
 from skillkeep.calls.caller import Call, authenticate
 from skillkeep.calls.http import Request, Response, json_response
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, ignoring
 from skillkeep.store.accounts import accounts, sign_ins
 from skillkeep.store.accounts.accounts import Connection, Credential, digest_of
 from skillkeep.store.accounts.sign_ins import Person
@@ -203,12 +203,9 @@ class Server(oauth.AuthorizationServer[Client, Any, Response]):
         if connection.audience != self.audience:
             raise oauth.InvalidGrantError("It was issued for another address of this server.")
         call = Call(Credential(connection.id, None), "", log=self._request.call.log)
-        try:
+        tokens = None
+        with ignoring("unauthorized"):
             tokens = sign_ins.redeem(authenticate(call), connection, user.text)
-        except ApiError as error:
-            if error.code != "unauthorized":
-                raise
-            tokens = None
         if tokens is None:
             raise oauth.InvalidGrantError("It has been used, or its connection has ended.")
         return {

@@ -4,11 +4,10 @@ They can be built again, so they are neither backed up nor counted as storage, a
 Nor does a run fail because one cannot be read or stored.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from typing import IO
 
-from skillkeep.errors import ApiError
+from skillkeep.errors import ignoring
 from skillkeep.store.aws import bucket
 from skillkeep.store.aws.table import Rows
 from skillkeep.store.library import catalog
@@ -20,18 +19,9 @@ def key_of(folder: SkillFolder, name: str) -> str:
     return f"guard/{folder.prefix.partition('/')[2]}.{name}"
 
 
-@contextmanager
-def _despite_an_outage() -> Iterator[None]:
-    try:
-        yield
-    except ApiError as error:
-        if error.code != "registry_unavailable":
-            raise
-
-
 def download(key: str, file: IO[bytes]) -> bool:
     """Fetches an index, or returns False and leaves the file empty. S3 may deny a missing key."""
-    with suppress(bucket.DamagedError), _despite_an_outage():
+    with suppress(bucket.DamagedError), ignoring("registry_unavailable"):
         bucket.download(key, file)
         return True
     file.seek(0)
@@ -42,7 +32,7 @@ def download(key: str, file: IO[bytes]) -> bool:
 def store(folder: SkillFolder, key: str, file: IO[bytes]) -> None:
     """Stores an index, and takes it back if the revision is gone: a purge may have missed it."""
     file.seek(0)
-    with _despite_an_outage():
+    with ignoring("registry_unavailable"):
         written = bucket.write(key, file)
         skill = Rows().get(catalog.skill_row(folder.skill.library, folder.skill.row), Skill)
         if not skill or skill.removed or skill.first_revision > folder.revision.number:

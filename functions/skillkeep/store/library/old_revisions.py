@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from skillkeep.errors import ApiError
+from skillkeep.errors import ignoring
 from skillkeep.skills import choices, spans
 from skillkeep.skills.approvals import Approval
 from skillkeep.skills.facts import Choices, PublishFacts, passages_of
@@ -60,14 +60,10 @@ def _describe(library: str, row: str, number: int) -> dict[str, Any] | None:
     rows = Rows([catalog.revision_row(library, row, number)])
     skill = rows.get(catalog.skill_row(library, row), Skill)
     past = catalog.past_revision(rows, skill, number) if skill else None
-    if not (skill and past):
-        return None
-    try:
-        return _facts_of(SkillFolder(skill, past.revision, unseal=True)).model_dump()
-    except ApiError as error:
-        if error.code != "invalid_skill":
-            raise
-        return None
+    if skill and past:
+        with ignoring("invalid_skill"):
+            return _facts_of(SkillFolder(skill, past.revision, unseal=True)).model_dump()
+    return None
 
 
 def _facts_of(folder: SkillFolder) -> PublishFacts:
