@@ -39,14 +39,6 @@ is dropped from the paths.
 A job that has failed answers with an error that carries its `jobId`. One that runs out of time, \
 after about 13 minutes, goes on where it stopped if it is repeated. Its options may have 200 KiB."""
 
-_REMARKS = {
-    "start_publish": "An option that is left out is kept from the current revision, and `[]` or "
-    "`false` takes it away. `sourceName` names a skill that lies at the top of the upload and has "
-    "no name of its own. `protectFiles` refuses a lone SKILL.md that would replace a skill with "
-    "other files. A program can leave out `repository`, `commit`, `cloneOf`, `approved`, `refuse`, "
-    "`settings`, `pulled` and `keep`, which the command line fills from git and from the files "
-    "around the skills.",
-}
 
 _ABOUT_LIMITS = """\
 # Limits
@@ -61,10 +53,11 @@ def _admin_operation(action: Action[Any, Any], components: openapi.Components) -
     # Unlike a tool's answer, an action's may hold null, which the tools' plain schemas leave out.
     answer = TypeAdapter(action.output).json_schema(ref_template=openapi.REFERENCE)
     body = {"application/json": {"schema": components.of(action.input)}}
+    summary, _, remarks = " ".join(str(action.run.__doc__).split()).partition(". ")
     return {
         "operationId": action.name,
-        "summary": str(action.run.__doc__).partition(".")[0],
-        **({"description": _REMARKS[action.name]} if action.name in _REMARKS else {}),
+        "summary": summary.removesuffix("."),
+        **({"description": remarks} if remarks else {}),
         "x-scope": action.scope,
         "requestBody": {"required": True, "content": body},
         "responses": {

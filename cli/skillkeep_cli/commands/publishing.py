@@ -63,7 +63,8 @@ def publish(
     with_evals = _either(with_evals, file.eval)
     if with_evals:
         given["model"] = given["model"] or file.model
-        if file.min_pass is not None and not _was_given("min_pass"):
+        came_from = click.get_current_context().get_parameter_source("min_pass")
+        if file.min_pass is not None and came_from == ParameterSource.DEFAULT:
             given["min_pass"] = file.min_pass
     trial = TrialOptions.taken_from(given)
     if not with_evals and trial != TrialOptions(None, "", "", {}):
@@ -92,10 +93,6 @@ def publish(
 
 def _either(flag: bool | None, in_file: bool) -> bool:
     return in_file if flag is None else flag
-
-
-def _was_given(option: str) -> bool:
-    return click.get_current_context().get_parameter_source(option) != ParameterSource.DEFAULT
 
 
 def _failing_their_evals(

@@ -20,11 +20,7 @@ class _Plain(GenerateJsonSchema):
         return {k: v for k, v in generated.items() if k != "default" or v not in (None, [])}
 
 
-def schema_of(model: type, ref_template: str = "#/$defs/{model}") -> dict[str, Any]:
-    return _generate(model, ref_template)
-
-
 @cache
-def _generate(model: Any, ref_template: str) -> dict[str, Any]:
+def schema_of(model: Any, ref_template: str = "#/$defs/{model}") -> dict[str, Any]:
     schema = TypeAdapter(model).json_schema(schema_generator=_Plain, ref_template=ref_template)
     return {key: value for key, value in schema.items() if key != "title"}

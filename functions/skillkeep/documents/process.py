@@ -73,7 +73,8 @@ class ReaderProcess:
         deadline.check()
         if self._child and self._child.poll() is not None:
             self.close()
-        child = self._child = self._child or _start()
+        memory = str(limits.READING_BYTES)
+        child = self._child = self._child or start_python("skillkeep.documents.child", memory)
         self._position = None
         line = json.dumps({**request, "size": len(data)})
         answer = in_background(lambda: self._ask(child, line, data))
@@ -107,10 +108,6 @@ class ReaderProcess:
                 return message
             self._position = message["page"], time.monotonic()
         return None
-
-
-def _start() -> subprocess.Popen[bytes]:
-    return start_python("skillkeep.documents.child", str(limits.READING_BYTES))
 
 
 def _given_up(what: str) -> Reading:

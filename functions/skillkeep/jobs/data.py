@@ -1,5 +1,6 @@
 """Stores and removes documents."""
 
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -43,7 +44,9 @@ def put(
     before = documents.at(caller.org.name, options.path) if options.prune else []
     cause = Cause(id=random_id(), path=options.path)
     writer = DocumentWriter(caller, progress, cause)
-    upload = _Upload(caller, archive, options, writer, [path for path, _ in targets])
+    rows = Rows(documents.document_row(caller.org.name, path) for path, _ in targets)
+    rows.item(documents.document_row(caller.org.name, targets[0][0]))
+    upload = _Upload(caller, archive, options, writer, rows)
     reported = writer.for_each(lambda target: upload.put(*target), targets)
     problems, removed = list(archive.problems), []
     if options.prune and any(one["status"] == "refused" for one in reported):
@@ -70,22 +73,13 @@ def _lacking(stored: list[Document], archive: Archive, folder: str) -> list[Docu
     ]
 
 
+@dataclass
 class _Upload:
-    def __init__(
-        self,
-        caller: Caller,
-        archive: Archive,
-        options: PutDataOptions,
-        writer: DocumentWriter,
-        targets: list[str],
-    ) -> None:
-        self.caller = caller
-        self.archive = archive
-        self.options = options
-        self.org = caller.org.name
-        self._writer = writer
-        self._rows = Rows(documents.document_row(self.org, path) for path in targets)
-        self._rows.item(documents.document_row(self.org, targets[0]))
+    caller: Caller
+    archive: Archive
+    options: PutDataOptions
+    writer: DocumentWriter
+    rows: Rows
 
     def put(self, path: str, entry: Entry) -> dict[str, Any]:
         try:
@@ -93,7 +87,7 @@ class _Upload:
         except ApiError as refusal:
             if self.options.single_file or refusal.status not in (400, 409, 413):
                 raise
-            return self._writer.refused(path, refusal)
+            return self.writer.refused(path, refusal)
         return {"path": path, **outcome, "problems": [problem.as_json() for problem in problems]}
 
     def _store(self, path: str, entry: Entry) -> tuple[dict[str, Any], list[Problem]]:
@@ -101,7 +95,7 @@ class _Upload:
             raise ApiError("invalid_request", f"This path {rule}. Rename it.")
         if entry.size > limits.FILE_BYTES:
             raise ApiError("request_too_large", "This file is over the limit of 50 MiB. Split it.")
-        old = self._rows.get(documents.document_row(self.org, path), Document)
+        old = self.rows.get(documents.document_row(self.caller.org.name, path), Document)
         self._require_replaceable(path, old)
         data = self.archive.read(entry)
         if is_lfs_pointer(data):
@@ -117,7 +111,7 @@ class _Upload:
         if same and not needs_reading(path, same, named_alone=self.options.single_file):
             return outcome, warnings_for(path, same)
         try:
-            facts = self._writer.write(path, data, old, partial(self._require_replaceable, path))
+            facts = self.writer.write(path, data, old, partial(self._require_replaceable, path))
         except OldTextKeptError as reason:
             return outcome, [warning(path, str(reason))]
         self.caller.audit("put_data", path=path, hash=md5)

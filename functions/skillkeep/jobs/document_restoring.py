@@ -49,14 +49,10 @@ def restore(caller: Caller, path: str, progress: Progress) -> dict[str, Any]:
 
 def _of_file(path: str, earlier: list[RemovedDocument], current: _Current) -> list[RemovedDocument]:
     """Picks a file's newest earlier version that differs from the current one."""
-    for version in earlier:
-        if version.path == path and not (path in current and current[path].md5 == _md5(version)):
+    for version in (one for one in earlier if one.path == path):
+        if path not in current or current[path].md5 != (version.md5 or md5_of(_bytes_of(version))):
             return [version]
     return []
-
-
-def _md5(version: RemovedDocument) -> str:
-    return version.md5 or md5_of(_bytes_of(version))
 
 
 def _of_folder(

@@ -134,5 +134,5 @@ class DocumentWriter:
         if file := new.file:
             file.write(data, reading.text)
             if facts.has_tables:
-                file.write_tables(tables)
+                bucket.write(file.tables_key, tables)
         return new, facts

@@ -9,6 +9,7 @@ from skillkeep.reading import indexes
 from skillkeep.search import parts, terms
 from skillkeep.search.documents import Indexed, write_part
 from skillkeep.store.accounts.accounts import Org
+from skillkeep.store.aws import bucket
 from skillkeep.store.aws.clients import attempts
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.library import document_index, documents
@@ -35,7 +36,7 @@ def update_index(org: Org, *, is_purging: bool = False) -> None:
         old = rows.get(document_index.row(org.name), Pointer)
         stamp = rows.version(documents.change_marker_row(org.name))
         seen.add(stamp)
-        stored = document_index.stored_keys(org.name)
+        stored = set(bucket.write_times(f"index/{org.name}/"))
         if is_up_to_date(old, seen, stored) and not is_purging:
             return
         sound = old.parts if old and old.rules == terms.RULES else []

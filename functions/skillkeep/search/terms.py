@@ -5,7 +5,6 @@ from itertools import groupby, pairwise
 
 from skillkeep.search import ids, unspaced
 from skillkeep.search.letters import UMLAUT, bare, fold, spelled_out
-from skillkeep.search.unspaced import CJK as CJK
 
 # Raise this with any change to what `indexed` returns, and stored indexes are built again.
 RULES = 2

@@ -1,5 +1,6 @@
 """What a publish or an upload tells its author."""
 
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 
@@ -14,9 +15,5 @@ class Problem(NamedTuple):
         return {name: value for name, value in self._asdict().items() if value is not None}
 
 
-def error(file: str, message: str, line: int | None = None, hint: str | None = None) -> Problem:
-    return Problem("error", file, message, line, hint)
-
-
-def warning(file: str, message: str, line: int | None = None, hint: str | None = None) -> Problem:
-    return Problem("warning", file, message, line, hint)
+error = partial(Problem, "error")
+warning = partial(Problem, "warning")

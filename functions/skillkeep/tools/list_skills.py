@@ -37,8 +37,12 @@ def list_skills(caller: Caller, asked: ListSkills) -> SkillList:
         position = from_cursor("rank", asked.cursor) or "0"
         if not (position.isdecimal() and len(position) < 9):
             raise bad_cursor()
-        skills, more = _page(iter(_search(caller, asked, int(position))), asked.limit)
-        cursor = to_cursor("rank", str(int(position) + len(skills)))
+        query, offset, limit = asked.query[:8_000], int(position), asked.limit + 1
+        found = search(
+            _indexes(caller), query, caller.can_read, mode=asked.mode, offset=offset, limit=limit
+        )
+        skills, more = _page(iter(found), asked.limit)
+        cursor = to_cursor("rank", str(offset + len(skills)))
     else:
         skills, more = _page(_in_name_order(caller, asked), asked.limit)
         cursor = to_cursor("name", skills[-1]["name"] if skills else "")
@@ -67,17 +71,6 @@ def _in_name_order(caller: Caller, asked: ListSkills) -> Iterator[SkillSummary]:
         return by_name(_indexes(caller), caller.can_read, asked.mode, after or "")
     return (
         one.summary for one in visible_skills(caller, catalog.ListEntry, after, asked.limit + 1)
-    )
-
-
-def _search(caller: Caller, asked: ListSkills, offset: int) -> list[SkillSummary]:
-    return search(
-        _indexes(caller),
-        asked.query[:8_000],
-        caller.can_read,
-        mode=asked.mode,
-        offset=offset,
-        limit=asked.limit + 1,
     )
 
 

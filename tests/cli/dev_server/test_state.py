@@ -169,9 +169,8 @@ def test_an_erasure_of_its_own_organisation_that_was_cut_off_is_finished(stack, 
     api = served(stack, restart())
     api.put("/data/a.md", "walrus")
     org = accounts.get_org("default")
-    accounts.change_org(
-        accounts.Author(next(accounts.list_keys("default")), org), org, erasing=True
-    )
+    author = accounts.Author(next(accounts.list_keys("default")), org)
+    accounts.update_org(author, org, lambda _old: {"erasing": True})
     assert served(stack, restart()).code("get_content", id="/data/a.md") == "not_found"
 
 

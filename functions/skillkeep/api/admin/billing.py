@@ -17,6 +17,10 @@ from skillkeep.store.runs import usage
 from skillkeep.text import paths
 
 _PAGE = 2_000
+_AS_COUNTED = (
+    *("conversations", "runs", "fetches", "declined", "estimatedTokens"),
+    *("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"),
+)
 _ENDINGS = ("completed", "truncated", "cancelled")
 
 
@@ -102,17 +106,9 @@ def _shown(line: usage.Line) -> UsageLine:
         "key": line.key_id,
         "keyLabel": line.key_label,
         "counts": {
-            "conversations": counts["conversations"],
-            "runs": counts["runs"],
+            **{name: counts[name] for name in _AS_COUNTED},
             **endings,
             "failed": ended - sum(endings.values()),
-            "inputTokens": counts["inputTokens"],
             "uncachedInputTokens": counts["inputTokens"] - cached,
-            "cacheReadTokens": counts["cacheReadTokens"],
-            "cacheWriteTokens": counts["cacheWriteTokens"],
-            "outputTokens": counts["outputTokens"],
-            "fetches": counts["fetches"],
-            "estimatedTokens": counts["estimatedTokens"],
-            "declined": counts["declined"],
         },
     }

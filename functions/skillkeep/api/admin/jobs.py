@@ -76,7 +76,14 @@ def start_job(caller: Caller, kind: jobs.Kind, options: dict[str, Any]) -> JobSt
 
 
 def start_publish(caller: Caller, asked: StartPublish) -> Upload:
-    """Begins an upload of skills."""
+    """Begins an upload of skills.
+
+    An option that is left out is kept from the current revision, and `[]` or `false` takes it away.
+    `sourceName` names a skill that lies at the top of the upload and has no name of its own.
+    `protectFiles` refuses a lone SKILL.md that would replace a skill with other files. A program
+    can leave out `repository`, `commit`, `cloneOf`, `approved`, `refuse`, `settings`, `pulled` and
+    `keep`, which the command line fills from git and from the files around the skills.
+    """
     # A confined key may publish its one skill, or with no `into` the skills that it has.
     if not any(
         paths.parent(path) == asked.collection_path

@@ -118,7 +118,7 @@ def shown(org: Org) -> OrgShown:
 def _update(caller: Caller, change: str, name: str, **changes: Any) -> OrgShown:
     if name == caller.org.name and changes.get("suspended"):
         raise ApiError("conflict", "That would lock this key out. Use another organisation's key.")
-    org = accounts.change_org(caller, administered(caller, name), **changes)
+    _, org = accounts.update_org(caller, administered(caller, name), lambda _old: changes)
     log.audit(change, caller.key.id, target=name, changes=changes)
     return shown(org)
 

@@ -43,10 +43,6 @@ def link(path: str, /, **query: object) -> str:
     return f"{path}?{urlencode(given, safe='/', quote_via=quote)}" if given else path
 
 
-def _number(value: float) -> str:
-    return f"{value:,.0f}"
-
-
 def _count(number: int, thing: str) -> str:
     return f"{number:,} {thing}{'' if number == 1 else 's'}"
 
@@ -63,7 +59,9 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals.update(link=link, asset=assets.url, inline_script=assets.INLINE_SCRIPT)
-_templates.filters.update(number=_number, count=_count, moment=_moment, worded=hints.worded)
+_templates.filters.update(
+    number="{:,.0f}".format, count=_count, moment=_moment, worded=hints.worded
+)
 
 
 def render(template: str, /, **facts: Any) -> str:

@@ -146,11 +146,12 @@ def register(asked: Any) -> dict[str, Any]:
         metadata = _Metadata.model_validate(asked)
     except ValidationError as error:
         if error.errors()[0]["loc"][:1] == ("redirect_uris",):
-            raise _refused(
-                "invalid_redirect_uri",
+            raise OAuth2Error(
                 "Give redirect_uris that use https, http on this machine, or the app's own scheme.",
+                error="invalid_redirect_uri",
             ) from None
-        raise _refused("invalid_client_metadata", "Send the client's metadata as JSON.") from None
+        message = "Send the client's metadata as JSON."
+        raise OAuth2Error(message, error="invalid_client_metadata") from None
     method = asked.get("token_endpoint_auth_method") or "client_secret_basic"
     method = method if method in AUTH_METHODS else "none"
     secret = secrets.token_hex(32)
@@ -159,7 +160,7 @@ def register(asked: Any) -> dict[str, Any]:
     )
     client_id = base64.urlsafe_b64encode(registration.model_dump_json().encode()).decode()
     if len(client_id) > _LONGEST_ID:
-        raise _refused("invalid_redirect_uri", "Give fewer or shorter redirect_uris.")
+        raise OAuth2Error("Give fewer or shorter redirect_uris.", error="invalid_redirect_uri")
     return {
         "client_id": client_id.rstrip("="),
         "client_id_issued_at": int(time.time()),
@@ -170,7 +171,3 @@ def register(asked: Any) -> dict[str, Any]:
         "response_types": ["code"],
         "scope": " ".join(SCOPES),
     }
-
-
-def _refused(code: str, description: str) -> OAuth2Error:
-    return OAuth2Error(description, error=code)

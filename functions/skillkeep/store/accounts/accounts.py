@@ -232,10 +232,6 @@ def create_org(author: Author | None, name: str, shared: list[str]) -> Org:
     return org
 
 
-def change_org(author: Author, org: Org, **changes: Any) -> Org:
-    return update_org(author, org, lambda _old: changes)[1]
-
-
 def update_org(
     author: Author, org: Org, changes_to: Callable[[Org], dict[str, Any]]
 ) -> tuple[Org, Org]:

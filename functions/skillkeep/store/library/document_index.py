@@ -65,10 +65,6 @@ def row(org: str) -> Key:
     return f"stamp#{org}", "index"
 
 
-def stored_keys(org: str) -> set[str]:
-    return set(bucket.write_times(f"index/{org}/"))
-
-
 def write_part(org: str, file: IO[bytes], listing: Sequence[Listed]) -> StoredPart:
     """Stores a part and its listing, which lets a job plan a change without fetching the part."""
     part = StoredPart(key=f"index/{org}/{table.random_id()}.sqlite")

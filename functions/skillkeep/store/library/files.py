@@ -41,9 +41,6 @@ class File:
         if text is not None and self.facts.has_text_copy:
             bucket.write(self.text_copy_key, text.encode())
 
-    def write_tables(self, database: IO[bytes]) -> None:
-        bucket.write(self.tables_key, database)
-
     def download_tables(self, database: IO[bytes]) -> None:
         with damage_as(self.if_damaged):
             bucket.download(self.tables_key, database)

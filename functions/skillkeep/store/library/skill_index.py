@@ -2,12 +2,11 @@
 
 from typing import IO
 
-from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, table, writes
 from skillkeep.store.aws.table import Key, Record, Rows
 from skillkeep.store.aws.writes import Change
-from skillkeep.store.library import catalog
+from skillkeep.store.library import catalog, removals
 
 
 class Pointer(Record):
@@ -49,8 +48,7 @@ def replace(owner: Org | None, old: Pointer | None, new: Pointer) -> None:
     """Makes the new index current, unless another came first. Deletes the unused one's file."""
 
     def decide(current: Pointer | None) -> Change[Pointer] | None:
-        conditions = [accounts.still_exists(owner)] if owner else []
-        return Change(new, conditions) if current == old else None
+        return Change(new, removals.while_there(owner)) if current == old else None
 
     library = owner.name if owner else catalog.SHARED
     is_current = writes.update(row(library), Pointer, old, decide).changed
