@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 import httpx2
+from pydantic.alias_generators import to_camel
 
 from skillkeep import hints
 from skillkeep_cli import state
@@ -88,6 +89,8 @@ class Client:
 
     def admin(self, action: str, **arguments: Any) -> Any:
         """Calls an admin action, and waits its turn while the organisation has too many jobs."""
+        # So that a command can pass its options on under the names that click gives them.
+        arguments = {to_camel(name): value for name, value in arguments.items()}
         while True:
             try:
                 return _json(self._request("POST", f"/admin/{action}", json=arguments))

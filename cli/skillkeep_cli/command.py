@@ -30,11 +30,11 @@ def options(*decorators: Callable[[Function], Function]) -> Callable[[Function],
 
 _POSITIVE = click.IntRange(1)
 budget_options = options(
-    click.option("--runs-per-minute", "runsPerMinute", type=_POSITIVE),
-    click.option("--tokens-per-day", "tokensPerDay", type=_POSITIVE),
-    click.option("--max-seconds", "maxSeconds", type=_POSITIVE, help="For one run; at most 840."),
-    click.option("--max-tokens", "maxTokens", type=_POSITIVE, help="For one run, over all steps."),
-    click.option("--max-steps", "maxSteps", type=_POSITIVE, help="Model calls in one run."),
+    click.option("--runs-per-minute", type=_POSITIVE),
+    click.option("--tokens-per-day", type=_POSITIVE),
+    click.option("--max-seconds", type=_POSITIVE, help="For one run; at most 840."),
+    click.option("--max-tokens", type=_POSITIVE, help="For one run, over all steps."),
+    click.option("--max-steps", type=_POSITIVE, help="Model calls in one run."),
 )
 model_options = options(
     click.option(

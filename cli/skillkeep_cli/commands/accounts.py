@@ -67,31 +67,22 @@ def list_orgs(session: Session) -> None:
 @_org_argument
 @click.option("--runs", type=click.Choice(["on", "off"]))
 @budget_options
-@click.option("--tokens-per-month", "tokensPerMonth", type=click.IntRange(0), help="0 is no limit.")
-@click.option(
-    "--max-bytes", "maxBytes", type=click.IntRange(0), help="Documents and skills; 0 is no limit."
-)
+@click.option("--tokens-per-month", type=click.IntRange(0), help="0 is no limit.")
+@click.option("--max-bytes", type=click.IntRange(0), help="Documents and skills; 0 is no limit.")
 @click.option(
     "--keep-days",
-    "keepDays",
     type=click.IntRange(1),
     help="How long a run can be read and continued; at most 30.",
 )
-@click.option(
-    "--add-shared", "addShared", multiple=True, metavar="PATH", help="Give it this part of /shared."
-)
-@click.option(
-    "--remove-shared", "removeShared", multiple=True, metavar="PATH", help="Take this part away."
-)
+@click.option("--add-shared", multiple=True, metavar="PATH", help="Give it this part of /shared.")
+@click.option("--remove-shared", multiple=True, metavar="PATH", help="Take this part away.")
 @click.option("--shared", multiple=True, metavar="PATH", help="Give it these parts, and no others.")
 @click.option("--no-shared", is_flag=True, help="Give it none of /shared.")
 @with_session()
 def set_org(session: Session, name: str, runs: str | None, no_shared: bool, **given: Any) -> None:
     """Change its limits, and the shared skills that it gets."""
-    if (
-        sum(map(bool, (given["shared"], no_shared, given["addShared"] or given["removeShared"])))
-        > 1
-    ):
+    edits = given["add_shared"] or given["remove_shared"]
+    if sum(map(bool, (given["shared"], no_shared, edits))) > 1:
         raise click.UsageError(
             "Give --shared, or --no-shared, or --add-shared and --remove-shared, but not both."
         )

@@ -25,10 +25,7 @@ _describing_options = options(
         "--token-env", metavar="VARIABLE", help="The environment variable that holds its token."
     ),
     click.option(
-        "--assume-read-only",
-        "assumeReadOnly",
-        is_flag=True,
-        help="Also take tools that lack `readOnlyHint`.",
+        "--assume-read-only", is_flag=True, help="Also take tools that lack `readOnlyHint`."
     ),
 )
 

@@ -21,16 +21,9 @@ def data() -> None:
 @data.command()
 @click.argument("source", type=path_types.EXISTING_PATH)
 @click.argument("path")
-@click.option(
-    "--expected-hash",
-    "expectedHash",
-    metavar="MD5",
-    help="Refuse unless the document has this hash.",
-)
+@click.option("--expected-hash", metavar="MD5", help="Refuse unless the document has this hash.")
 @click.option("--prune", is_flag=True, help="Remove the documents below PATH that SOURCE lacks.")
-@click.option(
-    "--dry-run", "dryRun", is_flag=True, help="Report what would change, and change nothing."
-)
+@click.option("--dry-run", is_flag=True, help="Report what would change, and change nothing.")
 @org_option
 @with_session()
 def put(session: Session, source: Path, path: str, **asked: Any) -> None:

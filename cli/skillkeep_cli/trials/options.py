@@ -74,7 +74,7 @@ class TrialOptions:
     @classmethod
     def taken_from(cls, given: dict[str, Any]) -> "TrialOptions":
         """Takes its own options out of a command's, and checks them."""
-        names = ("runsPerMinute", "tokensPerDay", "maxSeconds", "maxTokens", "maxSteps")
+        names = ("runs_per_minute", "tokens_per_day", "max_seconds", "max_tokens", "max_steps")
         limits = {name: value for name in names if (value := given.pop(name))}
         own = {one.name: given.pop(one.name) for one in fields(cls) if one.name in given}
         check_model_options(own["model"], own["model_url"], own["model_tools"], own["review_model"])

@@ -51,8 +51,8 @@ def trial_stack(
         first_key.create(key)
         client = Client(stack.url, key)
         unhindered = {
-            "runsPerMinute": limits.RUNS_PER_MINUTE,
-            "tokensPerDay": limits.TOKENS_PER_DAY,
+            "runs_per_minute": limits.RUNS_PER_MINUTE,
+            "tokens_per_day": limits.TOKENS_PER_DAY,
         }
         client.admin("set_org", org=first_key.ORG, **(unhindered | options.limits))
         stack.allow_private_connectors(options.private_connectors)
