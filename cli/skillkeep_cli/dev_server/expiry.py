@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from skillkeep.errors import ApiError, not_found, suppressing
+from skillkeep.errors import ApiError
 from skillkeep.limits import DAY
 from skillkeep.store.aws import bucket, writes
 from skillkeep_cli.client import CommandError
@@ -30,11 +30,9 @@ def follow(file: StateFile, stop: threading.Event) -> None:
 
 
 def expire(file: StateFile, now: float) -> None:
-    renewed = not_found("It has been written again.")
     for key in file.expired_items(now):
-        deletion = writes.delete(key).only_if("expires <= :now", otherwise=renewed, now=int(now))
-        with suppressing(renewed):
-            writes.commit(deletion)
+        # Unless it has been written again.
+        writes.attempt(writes.delete(key).only_if("expires <= :now", now=int(now)))
     by_key = defaultdict(list)
     for version in file.versions(with_bodies=False):
         by_key[version.key].append(version)

@@ -10,7 +10,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterable
 
-from skillkeep.errors import not_found, suppressing
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, writes
 from skillkeep.store.aws.bucket import Version
@@ -69,17 +68,11 @@ def _note_unrecorded(
     noted: dict[str, int] = defaultdict(int)
     for removed in removals.skills(library):
         noted[removed.name] = max(noted[removed.name], removed.last_revision)
-    overtaken = not_found("The skill has changed.")
     for skill, every in skills:
         last = skill.last_revision if skill.removed else skill.first_revision - 1
         if any(noted[skill.name] < one.number <= last for one in every):
             removed = RemovedSkill(
                 library=library, name=skill.name, last_revision=last, removed_at=time.time()
             )
-            pointer = writes.check(catalog.skill_row(library, skill.row))
-            with suppressing(overtaken):
-                writes.commit(
-                    *removals.while_there(owner),
-                    pointer.replacing(skill, otherwise=overtaken),
-                    removals.noting(removed),
-                )
+            pointer = writes.check(catalog.skill_row(library, skill.row)).replacing(skill)
+            writes.attempt(*removals.while_there(owner), pointer, removals.noting(removed))

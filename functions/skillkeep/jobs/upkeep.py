@@ -18,7 +18,6 @@ from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, writes
 from skillkeep.store.aws.table import Rows
-from skillkeep.store.aws.writes import Change
 from skillkeep.store.library import catalog, document_index, documents, removals, skill_index
 from skillkeep.store.library.removals import Sweep
 
@@ -98,21 +97,14 @@ def _attempt(task: Callable[[], None], library: str) -> bool:
 
 def sweep(owner: Org | None, library: str, known: Sweep | None) -> None:
     """Purges what a library removed more than `RetentionDays` ago. It is due again in a day."""
-
-    def postpone(last: Sweep | None, seconds: float) -> writes.Updated[Sweep]:
-        def decide(old: Sweep | None) -> Change[Sweep] | None:
-            later = Sweep(due_at=time.time() + seconds)
-            return Change(later, removals.while_there(owner)) if old == last else None
-
-        return writes.update(removals.sweep_row(library), Sweep, last, decide)
-
+    row, conditions = removals.sweep_row(library), removals.while_there(owner)
     # The next minute's round leaves it to this one. If this one fails, a later one goes on.
-    claim = postpone(known, ABANDONED_SECONDS)
-    if not claim.changed:
+    claim = Sweep(due_at=time.time() + ABANDONED_SECONDS)
+    if not writes.swap(row, known, claim, *conditions):
         return
     before = time.time() - settings.retention_days() * DAY
     of_skills = skill_purging.sweep(owner, library, before)
     of_documents = document_purging.sweep(owner, before) if owner else 0
     if of_skills or of_documents:
         log.line("retention", org=library, skills=of_skills, documents=of_documents)
-    postpone(claim.after, DAY)
+    writes.swap(row, claim, Sweep(due_at=time.time() + DAY), *conditions)

@@ -33,8 +33,7 @@ def _erase(org: Org, gone: ApiError) -> None:
     providers.delete_secret(org.name)
     for keeping in usage.keeping(org):
         # Refused if another erasure has moved the line, or has finished.
-        with suppressing(usage.MOVED):
-            writes.commit(unchanged, *keeping)
+        writes.attempt(unchanged, *keeping)
     places = [(settings.bucket(), area) for area in AREAS]
     for name, area in (*places, (settings.staging_bucket(), "uploads")):
         while versions := bucket.some_versions(name, f"{area}/{org.name}/"):

@@ -135,12 +135,27 @@ def update(
     raise unavailable()
 
 
+def swap(key: Key, old: R | None, new: R, *conditions: Write) -> bool:
+    """Replaces a record. Returns False if another write came first."""
+    change = Change(new, conditions)
+    return update(key, type(new), old, lambda now: change if now == old else None).changed
+
+
 def commit(*writes: Write) -> None:
     """Makes writes that rest on no record in one transaction. Each condition names its refusal."""
     try:
         _transact(writes)
     except _StaleError as stale:
         raise stale.refusal or unavailable() from None
+
+
+def attempt(*writes: Write) -> None:
+    """Commits, or does nothing if only conditions that name no refusal fail."""
+    try:
+        _transact(writes)
+    except _StaleError as stale:
+        if stale.refusal:
+            raise stale.refusal from None
 
 
 def put_items(items: Sequence[Item]) -> None:

@@ -10,7 +10,6 @@ from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, cache, table, writes
 from skillkeep.store.aws.table import Key, Record
-from skillkeep.store.aws.writes import Change
 from skillkeep.store.library.documents import SupersededError
 from skillkeep.store.library.files import damage_as
 
@@ -89,11 +88,7 @@ def listing(part: StoredPart) -> list[Listed]:
 
 def replace(org: Org, old: Pointer | None, new: Pointer) -> bool:
     """Makes the new index current, unless another came first. Deletes the unused one's files."""
-
-    def decide(current: Pointer | None) -> Change[Pointer] | None:
-        return Change(new, [accounts.still_exists(org)]) if current == old else None
-
-    is_current = writes.update(row(org.name), Pointer, old, decide).changed
+    is_current = writes.swap(row(org.name), old, new, accounts.still_exists(org))
     old_keys = old.keys if old else set()
     for key in sorted(old_keys - new.keys if is_current else new.keys - old_keys):
         bucket.delete(key)

@@ -46,11 +46,9 @@ def publish(
 
 def add_facts(author: Author, skill: Skill, past: PastRevision, facts: PublishFacts) -> None:
     """Adds facts to a revision stored without them, unless it has been rewritten or purged."""
-    overtaken = not_found("The revision has changed.")
     row = catalog.revision_row(skill.library, skill.row, past.revision.number)
-    write = writes.put(row, past.changed(facts=facts)).replacing(past, otherwise=overtaken)
-    with suppressing(overtaken):
-        writes.commit(*author.conditions(), write)
+    write = writes.put(row, past.changed(facts=facts)).replacing(past)
+    writes.attempt(*author.conditions(), write)
 
 
 def set_suspended(author: Author, skill: Skill, suspended: bool) -> Skill:

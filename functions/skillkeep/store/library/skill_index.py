@@ -5,7 +5,6 @@ from typing import IO
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, table, writes
 from skillkeep.store.aws.table import Key, Record, Rows
-from skillkeep.store.aws.writes import Change
 from skillkeep.store.library import catalog, removals
 
 
@@ -46,11 +45,7 @@ def download(pointer: Pointer, file: IO[bytes]) -> bool:
 
 def replace(owner: Org | None, old: Pointer | None, new: Pointer) -> None:
     """Makes the new index current, unless another came first. Deletes the unused one's file."""
-
-    def decide(current: Pointer | None) -> Change[Pointer] | None:
-        return Change(new, removals.while_there(owner)) if current == old else None
-
     library = owner.name if owner else catalog.SHARED
-    is_current = writes.update(row(library), Pointer, old, decide).changed
+    is_current = writes.swap(row(library), old, new, *removals.while_there(owner))
     if unused := old if is_current else new:
         bucket.delete(unused.key)

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from skillkeep.errors import not_found, suppressing
 from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import table, writes
@@ -19,7 +18,6 @@ REMOVED = "_removed"
 # No path has a control character, and this one sorts before all that a path can have.
 _AND = "\x1f"
 _OUTCOME = "outcome_"
-MOVED = not_found("The line has been moved already.")
 
 
 class Line(NamedTuple):
@@ -68,12 +66,8 @@ def count_end(run: Run, outcome: Outcome) -> Write:
 
 def count_fetches(key_id: str, day: str, path: str, amount: int) -> None:
     """Counts fetches if the key still exists. The log is late, and an erasure may come first."""
-    gone = not_found()
-    key_exists = writes.check(accounts.key_row(key_id)).only_if(
-        "attribute_exists(pk)", otherwise=gone
-    )
-    with suppressing(gone):
-        writes.commit(writes.count(_row(key_id, day, path), {"fetches": amount}), key_exists)
+    key_exists = writes.check(accounts.key_row(key_id)).only_if("attribute_exists(pk)")
+    writes.attempt(writes.count(_row(key_id, day, path), {"fetches": amount}), key_exists)
 
 
 def keeping(org: Org) -> Iterator[list[Write]]:
@@ -87,7 +81,7 @@ def keeping(org: Org) -> Iterator[list[Write]]:
             (f"usage#{REMOVED}", _AND.join(parts)), amounts, keyLabel=line.key_label
         )
         # Only while it is there, so that two erasures cannot both add it.
-        taken = writes.delete(table.key_of(item)).only_if("attribute_exists(pk)", otherwise=MOVED)
+        taken = writes.delete(table.key_of(item)).only_if("attribute_exists(pk)")
         yield [kept, taken]
 
 
