@@ -39,6 +39,19 @@ for name in sys.argv[2:]:
     assert not name.endswith(".handler") or callable(module.handler)
 print(json.dumps(list(sys.modules)))
 """
+COLD_SEARCH = """
+import re
+from skillkeep.inputs import Input
+from skillkeep.search import terms, unspaced
+from skillkeep.skills.manifest import Frozen
+from skillkeep.tools import directory_tree, get_content, get_skill, list_skills, search_data
+models = [Input, Frozen]
+for model in models:
+    assert not model.__pydantic_complete__, model
+    models += model.__subclasses__()
+terms.expressions_for("the goal G-104")
+assert not [key for key in re._cache if unspaced.CHARACTERS in str(key[1])]
+"""
 
 
 def modules_after_importing(handlers):
@@ -84,6 +97,16 @@ def test_only_signing_in_and_the_console_import_their_libraries():
         if f.resource not in ("SignInFunction", "ConsoleFunction")
     )
     assert loaded & {"authlib", "joserfc", "cryptography", "jinja2", "markdown_it"} == set()
+
+
+def test_the_tools_and_mcp_start_without_boto3():
+    loaded = modules_after_importing(["skillkeep.api.mcp.server"])
+    assert "botocore" in loaded
+    assert loaded.isdisjoint({"boto3", "s3transfer", "multiprocessing"})
+
+
+def test_read_tools_build_no_model_at_import_and_no_large_pattern_for_an_ascii_query():
+    subprocess.run([sys.executable, "-c", COLD_SEARCH], env={}, check=True)
 
 
 def test_imports_run_down_the_layers():

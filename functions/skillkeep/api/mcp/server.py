@@ -1,7 +1,7 @@
 """The MCP Lambda."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from skillkeep.api.mcp import protocol, results, skills, tasks
 from skillkeep.api.mcp.protocol import Message, RpcError
@@ -102,7 +102,7 @@ def _describe(tool: Tool[Any, Any]) -> dict[str, Any]:
         "name": tool.name,
         "title": tool.title,
         "description": tool.description,
-        "inputSchema": schema_of(tool.input),
+        "inputSchema": schema_of(cast(type, tool.input)),
         "annotations": {
             "title": tool.title,
             "readOnlyHint": tool.read_only,
