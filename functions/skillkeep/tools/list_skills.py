@@ -37,8 +37,12 @@ def list_skills(caller: Caller, asked: ListSkills) -> SkillList:
         position = from_cursor("rank", asked.cursor) or "0"
         if not (position.isdecimal() and len(position) < 9):
             raise bad_cursor()
-        skills, more = _page(iter(_search(caller, asked, int(position))), asked.limit)
-        cursor = to_cursor("rank", str(int(position) + len(skills)))
+        query, offset, limit = asked.query[:8_000], int(position), asked.limit + 1
+        found = search(
+            _indexes(caller), query, caller.can_read, mode=asked.mode, offset=offset, limit=limit
+        )
+        skills, more = _page(iter(found), asked.limit)
+        cursor = to_cursor("rank", str(offset + len(skills)))
     else:
         skills, more = _page(_in_name_order(caller, asked), asked.limit)
         cursor = to_cursor("name", skills[-1]["name"] if skills else "")
@@ -70,17 +74,6 @@ def _in_name_order(caller: Caller, asked: ListSkills) -> Iterator[SkillSummary]:
     )
 
 
-def _search(caller: Caller, asked: ListSkills, offset: int) -> list[SkillSummary]:
-    return search(
-        _indexes(caller),
-        asked.query[:8_000],
-        caller.can_read,
-        mode=asked.mode,
-        offset=offset,
-        limit=asked.limit + 1,
-    )
-
-
 def _rows(org: str, asked: ListSkills) -> list[Key]:
     if asked.query.strip() or asked.mode:
         return [*indexes.library_rows(org), *indexes.library_rows(catalog.SHARED)]
@@ -88,7 +81,7 @@ def _rows(org: str, asked: ListSkills) -> list[Key]:
 
 
 TOOL = Tool(
-    name="list_skills",
+    list_skills,
     title="List skills",
     description=(
         "Find the skill for a task. Pass the user's request as `query` to get the best matches "
@@ -97,8 +90,6 @@ TOOL = Tool(
         "run_skill. If nothing fits, try other words."
     ),
     scope="read",
-    input=ListSkills,
-    run=list_skills,
     rows=_rows,
     example={"query": "Help me make this goal measurable", "limit": 5},
     in_runs=InRuns(

@@ -3,9 +3,10 @@
 import datetime
 from collections.abc import Iterator
 from itertools import islice, takewhile
-from typing import NotRequired, Self, TypedDict
+from typing import NotRequired, Self
 
 from pydantic import model_validator
+from typing_extensions import TypedDict
 
 from skillkeep.api.admin.orgs import InOrg, names_another_org
 from skillkeep.calls.caller import Caller
@@ -16,6 +17,10 @@ from skillkeep.store.runs import usage
 from skillkeep.text import paths
 
 _PAGE = 2_000
+_AS_COUNTED = (
+    *("conversations", "runs", "fetches", "declined", "estimatedTokens"),
+    *("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens"),
+)
 _ENDINGS = ("completed", "truncated", "cancelled")
 
 
@@ -56,6 +61,7 @@ def reaches_beyond(own: str, asked: ListUsage) -> bool:
 
 
 def list_usage(caller: Caller, asked: ListUsage) -> UsageLines:
+    """Lists the usage of a period, for invoices."""
     found = list(islice(_lines(caller, asked), _PAGE))
     name = None if asked.all_orgs else asked.org or caller.org.name
     page: UsageLines = {"lines": [_shown(line) for _, line in found if name in (None, line.org)]}
@@ -100,17 +106,9 @@ def _shown(line: usage.Line) -> UsageLine:
         "key": line.key_id,
         "keyLabel": line.key_label,
         "counts": {
-            "conversations": counts["conversations"],
-            "runs": counts["runs"],
+            **{name: counts[name] for name in _AS_COUNTED},
             **endings,
             "failed": ended - sum(endings.values()),
-            "inputTokens": counts["inputTokens"],
             "uncachedInputTokens": counts["inputTokens"] - cached,
-            "cacheReadTokens": counts["cacheReadTokens"],
-            "cacheWriteTokens": counts["cacheWriteTokens"],
-            "outputTokens": counts["outputTokens"],
-            "fetches": counts["fetches"],
-            "estimatedTokens": counts["estimatedTokens"],
-            "declined": counts["declined"],
         },
     }

@@ -1,9 +1,10 @@
 """Jobs: ask for an upload link, upload, commit, and poll."""
 
 import time
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
 from pydantic import Field
+from typing_extensions import TypedDict
 
 from skillkeep import limits
 from skillkeep.calls.caller import Caller
@@ -75,6 +76,14 @@ def start_job(caller: Caller, kind: jobs.Kind, options: dict[str, Any]) -> JobSt
 
 
 def start_publish(caller: Caller, asked: StartPublish) -> Upload:
+    """Begins an upload of skills.
+
+    An option that is left out is kept from the current revision, and `[]` or `false` takes it away.
+    `sourceName` names a skill that lies at the top of the upload and has no name of its own.
+    `protectFiles` refuses a lone SKILL.md that would replace a skill with other files. A program
+    can leave out `repository`, `commit`, `cloneOf`, `approved`, `refuse`, `settings`, `pulled` and
+    `keep`, which the command line fills from git and from the files around the skills.
+    """
     # A confined key may publish its one skill, or with no `into` the skills that it has.
     if not any(
         paths.parent(path) == asked.collection_path
@@ -105,6 +114,7 @@ def commit_job(caller: Caller, asked: JobId) -> JobStatus:
 
 
 def get_job(caller: Caller, asked: JobId) -> JobStatus:
+    """Gets a job's state."""
     return _status(find_job(caller, asked))
 
 
