@@ -140,24 +140,25 @@ class Client:
             raise CommandError("registry_unavailable", f"S3 answered {response.status_code}.")
         return response
 
-    def upload(self, action: str, archive: IO[bytes], progress: Progress, **options: Any) -> Any:
-        """Uploads, commits and waits. Returns the job's report."""
-        size = archive.seek(0, os.SEEK_END)
-        archive.seek(0)
+    def put(self, link: str, file: IO[bytes], progress: Progress = no_progress) -> None:
+        size = file.seek(0, os.SEEK_END)
+        file.seek(0)
 
         def chunks() -> Iterator[bytes]:
-            while chunk := archive.read(1 << 20):
+            while chunk := file.read(1 << 20):
                 yield chunk
-                progress("Uploading", archive.tell(), size)
+                progress("Uploading", file.tell(), size)
 
-        job = self.admin(action, size=size, **options)
         with self._reaching():
-            sent = self._http.put(
-                job["uploadUrl"], content=chunks(), headers={"Content-Length": str(size)}
-            )
+            sent = self._http.put(link, content=chunks(), headers={"Content-Length": str(size)})
         if sent.is_error:
             message = f"S3 answered the upload with {sent.status_code}. Repeat the command."
             raise CommandError("registry_unavailable", message)
+
+    def upload(self, action: str, archive: IO[bytes], progress: Progress, **options: Any) -> Any:
+        """Uploads, commits and waits. Returns the job's report."""
+        job = self.admin(action, size=archive.seek(0, os.SEEK_END), **options)
+        self.put(job["uploadUrl"], archive, progress)
         return self.finish(self.admin("commit_job", jobId=job["jobId"]), progress)
 
     def run_job(self, action: str, progress: Progress = no_progress, **arguments: Any) -> Any:

@@ -1,6 +1,6 @@
 """Files on this machine that go into a run, and that come back."""
 
-import base64
+import io
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -10,6 +10,7 @@ import click
 
 from skillkeep import limits
 from skillkeep.errors import quoted
+from skillkeep.runs.attachments import require_size, too_large
 from skillkeep.text import file_names, paths
 from skillkeep_cli import output, path_types
 from skillkeep_cli.client import Client, CommandError
@@ -27,15 +28,19 @@ file_options = options(
 )
 
 
-def attachment(name: str, data: bytes) -> dict[str, str]:
-    return {"name": name, "base64": base64.b64encode(data).decode()}
+def attachment(client: Client, name: str, data: bytes) -> dict[str, str]:
+    upload = client.tool("start_upload", name=name, size=len(data))
+    client.put(upload["url"], io.BytesIO(data))
+    return {"uploadId": upload["uploadId"]}
 
 
-def attachments(files: tuple[Path, ...]) -> list[dict[str, str]] | None:
+def attachments(client: Client, files: tuple[Path, ...]) -> list[dict[str, str]] | None:
+    """Uploads the files, once it is clear that a run can take them."""
+    for file in files:
+        require_size(file.name, file.stat().st_size)
     if sum(file.stat().st_size for file in files) > limits.WORK_BYTES:
-        message = "The files are over the limit of 3 MiB. Store a larger one with `data put`."
-        raise CommandError("request_too_large", message)
-    return [attachment(file.name, file.read_bytes()) for file in files] or None
+        raise too_large()
+    return [attachment(client, file.name, file.read_bytes()) for file in files] or None
 
 
 def content_of(client: Client, file: dict[str, Any]) -> bytes:

@@ -5,7 +5,6 @@ from statistics import median
 from unittest import mock
 
 from benchmarks.bench import row
-from skillkeep import limits
 from skillkeep.store.aws import bucket
 from support.files import prose, skill
 from support.model import says
@@ -28,11 +27,9 @@ def _publish(bench, megabytes, quotable=()):
     table = _table(megabytes * 10**6)
     size = -(-len(table) // count)
     files = {f"data/{n}.csv": table[n * size : (n + 1) * size] for n in range(count)}
-    # The guard is measured, not what a call of the sandbox can carry.
-    with mock.patch.multiple(limits, SANDBOX_PACKED_BYTES=2**30, SANDBOX_UNPACKED_BYTES=2**30):
-        more = "  scripts: data/*\n"
-        coach = skill("coach", prose(300), files | {"notes.md": "Notes"}, server=True, more=more)
-        api.publish(coach, quotable=list(quotable))
+    more = "  scripts: data/*\n"
+    coach = skill("coach", prose(300), files | {"notes.md": "Notes"}, server=True, more=more)
+    api.publish(coach, quotable=list(quotable))
     api.limit(runsPerMinute=10_000, tokensPerDay=10**10, maxSeconds=840)
     # The name of a sealed file makes the guard look for it in all quotable text.
     bench.model.script(says(f"{prose(300, 1)}\n{table[:100]}\nnotes.md"))

@@ -54,7 +54,7 @@ def try_skill(
         for said in (request, *replies):
             output.note(f"\n══ User\n{said}")
             asked = {"skill": skill, "request": said, "previousRunId": answer.get("runId")}
-            asked["files"] = None if answer else run_files.attachments(files)
+            asked["files"] = None if answer else run_files.attachments(client, files)
             try:
                 answer = running.start_and_follow(client, asked)
             except CommandError as error:

@@ -107,7 +107,8 @@ def _run_case(client: Client, name: str, case: Case, judge_model: str) -> CaseRe
     usage, run_id, withheld = Counter[str](), None, 0
     try:
         for said in case.turns:
-            files = [] if run_id else [run_files.attachment(*file) for file in case.files.items()]
+            attached = {} if run_id else case.files
+            files = [run_files.attachment(client, *file) for file in attached.items()]
             asked = {"skill": name, "request": said, "previousRunId": run_id, "files": files}
             answer = start_and_follow(client, asked)
             usage.update(answer["usage"])

@@ -43,7 +43,7 @@ def start_upload(caller: Caller, asked: StartUpload) -> UploadStarted:
 
 
 TOOL = Tool(
-    name="start_upload",
+    start_upload,
     title="Upload a file for a run",
     description=(
         "Get a link for a file of up to 50 MiB that a server skill is to work on. PUT the file's "
@@ -51,8 +51,6 @@ TOOL = Tool(
         "Then pass {uploadId} in run_skill's `files`, within a day."
     ),
     scope="run",
-    input=StartUpload,
-    run=start_upload,
     read_only=False,
     errors=("disabled", "rate_limited"),
     example={"name": "sales.xlsx", "size": 8_400_000},

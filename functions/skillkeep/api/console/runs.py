@@ -70,6 +70,7 @@ def _run(viewer: Viewer) -> Response:
         has_lost_turns=len(turns) < len(wanted),
         can_run=settings.runs_enabled() and viewer.me.org.runs and settings.model(),
         most_bytes=limits.WORK_BYTES,
+        most_file_bytes=limits.FILE_BYTES,
     )
 
 

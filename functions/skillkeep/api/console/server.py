@@ -38,7 +38,8 @@ ACTIONS = {
             *("commit_job", "get_job"),
             *("rollback_skill", "suspend_skill", "resume_skill", "remove_skill", "restore_skill"),
             *("create_key", "revoke_key", "add_connector", "test_connector", "remove_connector"),
-            *("create_org", "set_org", "suspend_org", "resume_org", "cancel_run"),
+            *("create_org", "set_org", "suspend_org", "resume_org"),
+            *("start_upload", "cancel_run"),
         )
     },
 }

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 from typing import IO, Any, Literal, NotRequired
 
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from skillkeep import settings
@@ -189,7 +190,7 @@ class Run(Record):
     is_cancelled: bool = False
     doing: str = "Waiting to start."
     output: StoredJson | None = None
-    usage: Usage = Usage()
+    usage: Usage = Field(default_factory=Usage)
     withheld: int = 0
     declined: bool = False
     outcome: Outcome | None = None

@@ -9,15 +9,23 @@ function holdConversation(form) {
   const draft = `draft ${form.dataset.person} ${form.dataset.skill}`;
   // If an answer is lost on its way, sending the same request again starts no second run.
   let attempt = crypto.randomUUID();
+  // Such a request must be the same, so a file is sent only once.
+  const uploaded = new WeakMap();
   let goingRun;
 
   async function attached() {
     const files = [...attachments.files];
+    const large = files.find((file) => file.size > form.dataset.mostFileBytes);
+    if (large) throw new Refusal(`${large.name} is over 50 MiB.`);
     if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes) {
-      throw new Refusal("The files are over 3 MiB together. Upload large ones under Documents, and name them in your request.");
+      throw new Refusal("The files are over 256 MiB together.");
     }
-    const encoded = async (file) => btoa(Array.from(await bytesOf(file), (byte) => String.fromCharCode(byte)).join(""));
-    return Promise.all(files.map(async (file) => ({ name: file.name, base64: await encoded(file) })));
+    for (const file of files.filter((file) => !uploaded.has(file))) {
+      const { result } = await call("start_upload", { name: file.name, size: file.size });
+      await put(form, result.url, file);
+      uploaded.set(file, { uploadId: result.uploadId });
+    }
+    return files.map((file) => uploaded.get(file));
   }
 
   function show(html) {

@@ -22,7 +22,7 @@ function archiveOf(form, files, values) {
   return zip(entries, (done, total) => showProgress(form, "Packing…", done, total));
 }
 
-function send(form, url, archive) {
+function put(form, url, file) {
   // fetch cannot tell how much has been sent.
   return new Promise((resolve, reject) => {
     const request = new XMLHttpRequest();
@@ -33,7 +33,7 @@ function send(form, url, archive) {
     };
     request.open("PUT", url);
     // Without a media type, which the link was not signed for.
-    request.send(archive.slice());
+    request.send(file.slice());
   });
 }
 
@@ -48,6 +48,6 @@ async function upload(form, values) {
   if (!archive.size) throw new Refusal("That file is empty.");
   showProgress(form, "Uploading…");
   const { result } = await call(form.dataset.upload, { ...values, size: archive.size });
-  await send(form, result.uploadUrl, archive);
+  await put(form, result.uploadUrl, archive);
   return (await call("commit_job", { jobId: result.jobId })).result;
 }
