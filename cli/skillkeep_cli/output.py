@@ -51,7 +51,8 @@ def problem_line(problem: dict[str, Any]) -> str:
 
 def script_line(script: dict[str, Any]) -> str:
     verdict = "can run" if script["runnable"] else f"cannot run: {'; '.join(script['reasons'])}"
-    return f"  script: {script['file']} ({script['interpreter']}): {verdict}"
+    cautions = "".join(f" ({one})" for one in script.get("cautions", []))
+    return f"  script: {script['file']} ({script['interpreter']}): {verdict}{cautions}"
 
 
 @contextmanager

@@ -59,6 +59,11 @@ def missing_programs() -> list[str]:
     return os.environ.get("SKILLKEEP_MISSING_PROGRAMS", "").split()
 
 
+def package_index() -> str:
+    """Returns the URL of the index for skills' libraries. If empty, pip's own settings choose."""
+    return os.environ.get("SKILLKEEP_PACKAGE_INDEX", "")
+
+
 def runs_enabled() -> bool:
     return os.environ.get("SKILLKEEP_RUNS", "on") == "on"
 

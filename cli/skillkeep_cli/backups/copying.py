@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from skillkeep.skills.manifest import Manifest, md5_of
 from skillkeep.store.aws import bucket, table
 from skillkeep.store.aws.table import Item, Rows
-from skillkeep.store.library import catalog
+from skillkeep.store.library import catalog, library_archives
 from skillkeep.store.library.catalog import PastRevision, Skill
 from skillkeep.store.library.documents import Document
 from skillkeep.store.library.files import File, SkillFolder
@@ -78,6 +78,9 @@ def _copy_skill(writer: Writer, copy: Copy) -> None:
     folders = (SkillFolder(skill, revision, unseal=True) for revision in revisions)
     for folder in {one.prefix: one for one in folders}.values():
         is_whole &= _copy_revision(writer, copy, folder)
+    for digest in {revision.libraries for revision in revisions} - {""}:
+        data = _fetch(writer, copy, library_archives.key_of(skill.library, digest))
+        is_whole &= sha256(data or b"").hexdigest() == digest
     if not is_whole:
         copy.damaged.append(f"{skill.path} of {skill.library}")
 

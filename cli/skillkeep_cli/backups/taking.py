@@ -120,7 +120,8 @@ def _try(writer: Writer, progress: Progress, closed: Container[Key]) -> Backup:
         some[:] = [as_closed(item) if table.key_of(item) in closed else item for item in some]
 
     items += (*(item for copy in copies for item in copy.items), *_derived_from(copies))
-    objects = [one for copy in copies for one in copy.objects]
+    # By key, since skills may share an archive of libraries.
+    objects = {one.key: one for copy in copies for one in copy.objects}.values()
     damaged = sorted(path for copy in copies for path in copy.damaged)
     return writer.finish(sorted(items, key=table.key_of), sorted(objects), damaged)
 

@@ -100,7 +100,8 @@ def _failing_their_evals(
 ) -> dict[str, str]:
     from skillkeep_cli.trials import evaluation, reports  # moto is slow to import.
 
-    shaping = ("quotable", "scripts", "connectors", "allowSecrets", "keep", "rename", "exclude")
+    shaping = ["quotable", "scripts", "python", "connectors", "allowSecrets"]
+    shaping += ["keep", "rename", "exclude"]
     content = {name: arguments[name] for name in shaping if name in arguments}
     results = evaluation.evaluate(path, content, trial)
     output.note("\n".join(reports.lines(results)))
@@ -121,6 +122,7 @@ def check(session: Session, approve: bool, **given: Any) -> None:
     from skillkeep.skills.archive import Archive
     from skillkeep.skills.checking import Plan
     from skillkeep.skills.options import PublishOptions
+    from skillkeep_cli.publishing.advice import advice_for, on_this_machine
     from skillkeep_cli.publishing.approving.approve import proposal_for
 
     origin = origin_in(given)
@@ -139,6 +141,8 @@ def check(session: Session, approve: bool, **given: Any) -> None:
             if skill.mode == "server":
                 approve_in = source.file_for(skill.folder) if approve else None
                 proposed[skill.source] = proposal_for(plan.archive, skill, built, approve_in)
+                if advice := advice_for(skill, built):
+                    proposed[skill.source]["advice"] = advice
     # As a server's would arrive.
     report = json.loads(json.dumps(plan.report()), object_hook=with_advice)
     for skill in report["skills"]:
@@ -149,4 +153,5 @@ def check(session: Session, approve: bool, **given: Any) -> None:
         output.note(f"Approved {count} passage(s) in {', '.join(saved)}. Review them there.")
     elif count:
         output.note("To let answers give the proposed passages word for word, pass --approve.")
+    output.warn(*on_this_machine(plan.skills))
     finish(session, origin, source, report)

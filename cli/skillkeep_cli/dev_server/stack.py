@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import boto3
 from werkzeug.serving import BaseWSGIServer, make_server
 
-from skillkeep import limits
+from skillkeep import limits, settings
 from skillkeep.calls import log
 from skillkeep_cli import stacks
 from skillkeep_cli.command import BUILT_IN
@@ -70,6 +70,7 @@ class Stack:
             "SKILLKEEP_MODEL_URL": model_url,
             "SKILLKEEP_MODEL_TOOLS": model_tools,
             "SKILLKEEP_REVIEW_MODEL": review_model,
+            "SKILLKEEP_PACKAGE_INDEX": settings.package_index(),
         }
         self.built_in = self._add_built_in_model() if model == BUILT_IN else None
         if self._settings["SKILLKEEP_MODEL_URL"]:

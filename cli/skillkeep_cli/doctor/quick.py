@@ -1,5 +1,6 @@
 """The checks that change nothing. Each says what it found, or raises CommandError."""
 
+from skillkeep.skills.sandbox_contents import how_to_install
 from skillkeep_cli.client import Client, CommandError
 from skillkeep_cli.command import BUILT_IN
 
@@ -39,7 +40,10 @@ def scripts(client: Client) -> str:
         raise CommandError("no_sandbox", f"The sandbox {', and '.join(tried['faults'])}.")
     if not tried["isOn"]:
         return "off"
-    return "the sandbox runs code, and has no network, no rights and none of the stack's names"
+    works = "the sandbox runs code, and has no network, no rights and none of the stack's names"
+    if missing := tried.get("missingPrograms"):
+        return f"{works}; its machine lacks {', '.join(missing)}. {how_to_install(missing)}"
+    return works
 
 
 def sign_in(client: Client) -> str:

@@ -28,6 +28,7 @@ publish_options = options(
     click.option("--scripts", multiple=True, metavar="GLOB", help="Scripts that runs may start."),
     click.option("--no-quotable", is_flag=True, help="Seal what was quotable or approved."),
     click.option("--no-scripts", is_flag=True, help="Take away the scripts that they had."),
+    click.option("--python/--no-python", default=None, help="Let the model run code of its own."),
     click.option(
         "--connectors/--no-connectors", default=None, help="Let their runs call the connectors."
     ),

@@ -32,8 +32,12 @@ def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[
             lines += map(output.problem_line, skill["problems"])
             lines += _option_lines(skill)
             lines += map(output.script_line, skill.get("scripts", []))
+            if libraries := skill.get("libraries"):
+                lines.append(f"  libraries: {' '.join(libraries)}")
+            lines += [] if skill.get("python", True) else ["  python: off"]
             lines += ["  connectors: its runs may call them"] if skill.get("connectors") else []
             lines += [] if skill.get("review", True) else ["  review: off"]
+            lines += (f"  advice: {one}" for one in skill.get("advice", []))
             lines += _proposal_lines(skill)
     lines += (f"{'removed':<9}  {name}" for name in report.get("pruned", []))
     lines += map(output.problem_line, report["problems"])

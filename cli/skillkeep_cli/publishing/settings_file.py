@@ -39,6 +39,7 @@ class _Options(_Table):
     expose: bool | None = None
     quotable: _Globs | None = None
     scripts: _Globs | None = None
+    python: bool | None = None
     connectors: bool | None = None
     about: About | None = None
     review: bool | None = None

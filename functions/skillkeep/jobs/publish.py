@@ -3,8 +3,7 @@
 import re
 import threading
 import time
-from collections.abc import Callable
-from itertools import islice
+from collections.abc import Callable, Iterator
 from typing import Any, cast
 
 from skillkeep import limits
@@ -19,6 +18,7 @@ from skillkeep.skills.building import PreparedRevision
 from skillkeep.skills.checking import Plan
 from skillkeep.skills.discovery import SkillSource
 from skillkeep.skills.facts import PublishFacts
+from skillkeep.skills.manifest import Libraries
 from skillkeep.skills.options import PublishOptions
 from skillkeep.store.aws.writes import Updated
 from skillkeep.store.library import catalog, revisions
@@ -29,6 +29,7 @@ from skillkeep.text.decoding import decode
 from skillkeep.threads import side_by_side
 
 Progress = Callable[[int, int], None]
+_Built = tuple[SkillSource, PreparedRevision]
 _SKILLS_AT_ONCE = 32
 # All of a repository's URL but its host and path: the scheme, the user, a port, and `.git`.
 _WAY_OF_ACCESS = re.compile(
@@ -52,10 +53,14 @@ class Publisher:
         lacking = pruning.lacking(self.caller, self.library, plan) if self.options.prune else []
         acceptable, done = plan.acceptable(), 0
         progress(done, len(plan.skills))
-        while batch := list(islice(acceptable, _SKILLS_AT_ONCE)):
+        archives: set[str] = set()
+        while batch := self._next_batch(acceptable):
             side_by_side(lambda pair: self._publish(*pair), batch, threads=4)
+            stored = (built.facts.libraries for one, built in batch if not one.is_refused)
+            archives |= {libraries.sha256 for libraries in stored if libraries}
             done += len(batch)
             progress(done, len(plan.skills))
+        self._stored.supply.delete_unless_in(archives)
         pruned = pruning.prune(self.caller, plan, lacking)
         return {
             **plan.report(),
@@ -63,6 +68,16 @@ class Publisher:
             **({"dryRun": True} if self.options.dry_run else {}),
             **({"lock": self._for_the_lock} if self.options.pulled else {}),
         }
+
+    def _next_batch(self, acceptable: Iterator[_Built]) -> list[_Built]:
+        """Ends after a fetch of libraries, so that it is kept if the job's time runs out."""
+        supply, batch = self._stored.supply, []
+        supply.has_fetched = False
+        for pair in acceptable:
+            batch.append(pair)
+            if supply.has_fetched or len(batch) == _SKILLS_AT_ONCE:
+                break
+        return batch
 
     def _publish(self, one: SkillSource, built: PreparedRevision) -> None:
         try:
@@ -130,9 +145,10 @@ class Publisher:
             if new and (known is None or known.removed):
                 revisions.require_free_path(new)
             return Updated(known, new or known)
+        conditions = self._stored.supply.conditions(built.facts.libraries)
         with self._committing:
             return revisions.publish(
-                self.caller, row, known, built.entry, built.facts, successor_of
+                self.caller, row, known, built.entry, built.facts, successor_of, conditions
             )
 
     def _require_same_options(
@@ -179,6 +195,7 @@ class Publisher:
         collection = live.collection if live and not options.into else options.into.strip("/")
         folder = paths.join(catalog.root_of(self.library), collection)
         of_runs = choices.in_force(built.facts.given, built.facts.declared)
+        libraries = built.facts.libraries or Libraries(wanted=[])
         revision = Revision(
             number=number,
             digest=built.digest,
@@ -192,12 +209,14 @@ class Publisher:
             note=options.note,
             repository=options.repository,
             commit=options.commit,
-            size=sum(facts.size for facts in built.manifest.files.values()),
+            size=sum(facts.size for facts in built.manifest.files.values()) + libraries.size,
             allows_secrets=bool(of_runs.allow_secrets),
             sealed_words=built.sealed_words,
             connectors=of_runs.connectors,
             about=of_runs.about,
             review=of_runs.review is not False,
+            python=built.facts.given.python,
+            libraries=libraries.sha256,
             # A link lets runs read the sibling, so it must not reach past the publisher's rights.
             links=[
                 uuids.row_hash(self.library, name)
@@ -290,6 +309,6 @@ def _changes(
 
 def _content(skill: Skill) -> object:
     options = skill.current.model_dump(
-        include={"sealed", "digest", "connectors", "about", "review"}
+        include={"sealed", "digest", "connectors", "about", "review", "python"}
     )
     return skill.mode, skill.allowance, options

@@ -5,11 +5,12 @@ from functools import cached_property
 from itertools import islice
 
 from skillkeep.calls.caller import Caller
+from skillkeep.jobs.libraries import Supply
 from skillkeep.skills.checking import Published
 from skillkeep.skills.discovery import SkillSource
 from skillkeep.skills.facts import PublishFacts
 from skillkeep.skills.fingerprints import Originals
-from skillkeep.skills.manifest import Mode
+from skillkeep.skills.manifest import Libraries, Mode
 from skillkeep.skills.options import PublishOptions
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.library import catalog, old_revisions, revisions
@@ -25,6 +26,7 @@ class StoredSkills(Published):
         self.library = catalog.SHARED if options.shared else caller.org.name
         # A refusal tells of a text, so a client's skills are never compared with shared ones.
         self._libraries = caller.libraries if caller.key.has("operator") else (caller.org.name,)
+        self.supply = Supply(self.library, is_dry_run=options.dry_run)
         self._rows = Rows()
         self._facts: dict[Key, PublishFacts | None] = {}
 
@@ -63,6 +65,10 @@ class StoredSkills(Published):
             rows = self._rows if old == self.pointer(old.name) else Rows()
             [self._facts[key]] = self._facts_of_each([old], rows)
         return self._facts[key]
+
+    def libraries_for(self, skill: SkillSource, wanted: list[str]) -> Libraries:
+        before = self.facts_of(skill)
+        return self.supply.libraries_for(wanted, before.libraries if before else None)
 
     def is_beside(self, skill: SkillSource, name: str) -> bool:
         own, other = self._live(skill.name), self._live(name)

@@ -13,9 +13,11 @@ from collections.abc import Iterable
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, writes
 from skillkeep.store.aws.bucket import Version
-from skillkeep.store.library import catalog, files, removals, revisions
+from skillkeep.store.aws.table import Record
+from skillkeep.store.library import catalog, files, library_archives, removals, revisions
 from skillkeep.store.library.catalog import Revision, Skill
 from skillkeep.store.library.removals import RemovedSkill
+from skillkeep.text import uuids
 
 
 def purge(owner: Org | None, removed: RemovedSkill) -> bool:
@@ -27,6 +29,7 @@ def purge(owner: Org | None, removed: RemovedSkill) -> bool:
     last = removed.last_revision
     every = revisions.stored(skill.library, skill.row)[skill.row]
     _delete_unused(stored, _folders(skill, (one for one in every if one.number > last)))
+    _delete_archives(owner, removed, {one.libraries for one in every if one.number <= last})
     gone = (one.number for one in every if one.number <= last)
     removals.delete_rows(owner, (catalog.revision_row(skill.library, skill.row, n) for n in gone))
     covered = removals.skills(skill.library, skill.name)
@@ -49,12 +52,42 @@ def sweep(owner: Org | None, library: str, before: float) -> list[str]:
     return purged
 
 
+def _delete_archives(owner: Org | None, removed: RemovedSkill, digests: set[str]) -> None:
+    """Deletes those archives of libraries that only the removed revisions use."""
+    library, row = removed.library, uuids.row_hash(removed.library, removed.name)
+
+    def unused() -> set[str]:
+        return digests - {
+            one.libraries
+            for its_row, some in revisions.stored(library).items()
+            for one in some
+            if its_row != row or one.number > removed.last_revision
+        }
+
+    digests = digests - {""}
+    # First without the mark, whose change refuses the skills that are being published.
+    if not (digests and unused()):
+        return
+    stored = bucket.every_version(library_archives.area_of(library))
+    mark = writes.put(library_archives.purge_mark_row(library), Record())
+    writes.commit(*removals.while_there(owner), mark)
+    keys = {library_archives.key_of(library, digest) for digest in unused()}
+    bucket.destroy(one for one in stored if one.key in keys)
+
+
 def _versions(below: str) -> list[Version]:
     return [one for area in files.AREAS for one in bucket.every_version(f"{area}/{below}")]
 
 
 def _folders(skill: Skill, some: Iterable[Revision]) -> set[str]:
-    return {files.prefix_of(skill, revision) for revision in some}
+    return {
+        prefix
+        for one in some
+        for prefix in (
+            files.prefix_of(skill, one),
+            library_archives.key_of(skill.library, one.libraries),
+        )
+    }
 
 
 def _delete_unused(stored: list[Version], in_use: set[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from skillkeep import limits
 from skillkeep.errors import quoted
-from skillkeep.skills import approvals, choices, credentials, hosts, script_needs, scripts
+from skillkeep.skills import approvals, choices, credentials, equipping, hosts
 from skillkeep.skills.clutter import LFS_POINTER, is_lfs_pointer
 from skillkeep.skills.discovery import SkillSource
 from skillkeep.skills.facts import Choices, PublishFacts, passages_of
@@ -38,7 +38,7 @@ class PreparedRevision:
     facts: PublishFacts
 
 
-def build(one: SkillSource, row: str) -> PreparedRevision | None:
+def build(one: SkillSource, row: str, supplier: equipping.Supplier) -> PreparedRevision | None:
     """Builds the revision, one file in memory at a time. None if the skill is over a limit."""
     _check_limits(one)
     if one.is_refused:
@@ -46,7 +46,7 @@ def build(one: SkillSource, row: str) -> PreparedRevision | None:
     contents = _Contents(one)
     files = {path: contents.describe(path, one.read(path)) for path in sorted(one.files)}
     contents.finish()
-    files = _declare(one, files)
+    files, libraries = equipping.equip(one, files, supplier)
     text = one.text_of(SKILL_FILE)
     if one.mode == "server":
         one.quotable = [path for path, facts in files.items() if facts.quotable]
@@ -65,6 +65,7 @@ def build(one: SkillSource, row: str) -> PreparedRevision | None:
         body_start=one.front.body_start,
         files=files,
         host_header=None if one.front.portable and shown is written else hosts.header(shown),
+        libraries=libraries,
     )
     body = text[one.front.body_start :]
     entry = hosts.entry(shown, manifest, body) if one.mode == "local" else None
@@ -75,6 +76,12 @@ def build(one: SkillSource, row: str) -> PreparedRevision | None:
         )
     identity: list[Any] = [(path, f.sha256, f.executable, f.quotable) for path, f in files.items()]
     identity += [path for path, facts in files.items() if facts.is_declared]
+    # A manifest never changes, so these are part of it too. Most skills have none.
+    identity += [
+        (path, f.why_not_runnable) for path, f in files.items() if f.is_module or f.why_not_runnable
+    ]
+    if libraries:
+        identity += [libraries.model_dump(exclude={"missing"}), list(libraries.missing)]
     return PreparedRevision(
         manifest=manifest,
         digest=sha256(json.dumps(identity).encode()).hexdigest()[:32],
@@ -102,6 +109,7 @@ def _facts_of(one: SkillSource, manifest: Manifest) -> PublishFacts:
         passages=passages_of(manifest, one.text_of),
         file_count=len(manifest.files),
         fingerprint=fingerprint,
+        libraries=manifest.libraries,
     )
 
 
@@ -224,28 +232,3 @@ class _Quotable:
         skill.given = skill.given.model_copy(update=standing)
         if skill.kept.approved:
             skill.kept = skill.kept.model_copy(update=standing)
-
-
-def _declare(skill: SkillSource, files: dict[str, StoredFile]) -> dict[str, StoredFile]:
-    """Marks the declared files, and reports on the scripts. A local skill gets only the report."""
-    patterns = skill.in_force.scripts
-    if globs.names(SKILL_FILE, patterns):
-        skill.warn("A scripts glob matches SKILL.md, which a script never sees. Narrow it.")
-    declared = [path for path in files if scripts.is_declared(path, patterns)]
-    if not (declared or scripts.allows_free_code(skill.front.fields)):
-        return files
-    text_of = skill.text_of
-    marked = files | {
-        path: files[path].model_copy(
-            update={"is_declared": True, "interpreter": scripts.interpreter_of(path, text_of(path))}
-        )
-        for path in declared
-    }
-    entering = scripts.for_the_sandbox(marked, with_declared=True)
-    sources = {p: text_of(p) for p in entering if marked[p].interpreter or p.endswith(".py")}
-    skill.scripts = [
-        script_needs.report_on(path, marked[path].interpreter, sources, files)
-        for path in declared
-        if marked[path].interpreter
-    ]
-    return marked if skill.mode == "server" else files

@@ -5,14 +5,14 @@ from functools import cached_property, partial
 from typing import Any
 
 from skillkeep.errors import ApiError, quoted
-from skillkeep.skills import choosing
+from skillkeep.skills import choosing, equipping
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.building import PreparedRevision, build
 from skillkeep.skills.discovery import SkillSource, discover
 from skillkeep.skills.facts import PublishFacts
 from skillkeep.skills.fingerprints import Originals
 from skillkeep.skills.link_checking import check_links
-from skillkeep.skills.manifest import Mode
+from skillkeep.skills.manifest import Libraries, Mode
 from skillkeep.skills.options import PublishOptions
 from skillkeep.text import paths, uuids
 
@@ -29,6 +29,9 @@ class Published:
     def facts_of(self, skill: SkillSource) -> PublishFacts | None:
         """Returns the facts of the revision that it would follow, if that has its mode."""
         return None
+
+    def libraries_for(self, skill: SkillSource, wanted: list[str]) -> Libraries:
+        return equipping.assumed(wanted)
 
     def is_beside(self, skill: SkillSource, name: str) -> bool:
         return False
@@ -92,7 +95,7 @@ class Plan:
         built = None
         if not one.is_refused:
             choosing.settle(one, options, published.facts_of(one))
-            built = build(one, uuids.row_hash(published.library, one.name))
+            built = build(one, uuids.row_hash(published.library, one.name), published.libraries_for)
         if built:
             check_links(one, self._by_name, partial(published.is_beside, one))
             if built.facts.fingerprint is not None:

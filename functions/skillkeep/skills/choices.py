@@ -27,7 +27,7 @@ def declared_in(fields: dict[str, Any]) -> Choices:
     return Choices.model_construct(
         quotable=modes.listed_setting(fields, "quotable"),
         scripts=modes.opted(fields, "scripts"),
-        python=scripts.allows_free_code(fields),
+        python=scripts.python_in(fields),
         connectors=words_of(fields, "connectors") == {"true"},
         about=about if isinstance(about, str) else None,
         review=review != {"false"} if review else None,
@@ -62,7 +62,7 @@ def in_force(given: Choices, declared: Choices) -> Choices:
         quotable=sorted({*given.quotable, *declared.quotable}),
         approved=sorted(set(given.approved), key=lambda one: one.digest),
         scripts=sorted({*given.scripts, *declared.scripts}),
-        python=declared.python,
+        python=scripts.allows_free_code(given.python, declared.python),
         connectors=given.connectors or declared.connectors,
         about=(about or "").strip() or None,
         # Where the two disagree, answers are reviewed.

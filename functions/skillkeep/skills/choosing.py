@@ -6,7 +6,7 @@ from typing import Any
 
 from skillkeep import limits
 from skillkeep.errors import quoted
-from skillkeep.skills import choices, modes
+from skillkeep.skills import choices, modes, scripts
 from skillkeep.skills.choices import PATTERN_OPTIONS, spelt
 from skillkeep.skills.discovery import SkillSource
 from skillkeep.skills.facts import Choices, PatternOption, PublishFacts, path_hash
@@ -48,6 +48,10 @@ def _check_front_matter(skill: SkillSource, said: dict[str, Any]) -> None:
         skill.warn('`metadata.connectors` counts only if it is "true". It takes no names.')
     if choices.words_of(fields, "review") - {"true", "false"}:
         skill.warn('`metadata.review` is neither "true" nor "false", so answers are reviewed.')
+    if choices.words_of(fields, "python") and scripts.python_in(fields) is None:
+        skill.warn('`metadata.python` is neither "true" nor "false", so it does not count.')
+    if said.get("python") and skill.declared.python is False:
+        skill.warn("The front matter still says `python: false`. Remove it there too.")
     about = next(iter(modes.in_metadata(fields, "about")), None) or ""
     if not isinstance(about, str) or len(about) > limits.ABOUT_CHARACTERS:
         skill.refuse(

@@ -7,7 +7,7 @@ from typing import Any
 
 from skillkeep import limits
 from skillkeep.errors import ApiError, quoted
-from skillkeep.skills import choices, frontmatter, hosts, modes, names, unheeded
+from skillkeep.skills import choices, frontmatter, hosts, modes, names, scripts, unheeded
 from skillkeep.skills.archive import Archive, Entry
 from skillkeep.skills.clutter import LFS_POINTER, is_lfs_pointer
 from skillkeep.skills.facts import Choices
@@ -39,8 +39,10 @@ class SkillSource:
     problems: list[Problem] = field(default_factory=list)
     status: str = "ok"
     revision: int | None = None
-    # Whether each declared script can run. None if the skill does not use the sandbox.
+    # Whether each declared script can run. None if the skill does not ask for the sandbox.
     scripts: list[dict[str, Any]] | None = None
+    # Its own libraries: the exact versions, or its requirements if nothing is fetched.
+    libraries: list[str] = field(default_factory=list)
     # For a server skill: the files that answers may copy, whole or in part.
     quotable: list[str] | None = None
     # Of those that they may copy in part: how many passages, and what share of the file's words.
@@ -85,7 +87,9 @@ class SkillSource:
 
     def as_json(self) -> dict[str, Any]:
         of_runs = self.in_force if self.mode == "server" else Choices()
+        python = scripts.agreed(self.given.python, self.declared.python)
         if_any = {
+            "libraries": self.libraries,
             "quotablePassages": self.passages,
             "connectors": of_runs.connectors,
             "about": of_runs.about,
@@ -102,6 +106,7 @@ class SkillSource:
             **({} if self.scripts is None else {"scripts": self.scripts}),
             **({} if self.quotable is None else {"quotable": self.quotable}),
             **({"review": False} if of_runs.review is False else {}),
+            **({"python": False} if python is False and self.mode == "server" else {}),
             **{name: value for name, value in if_any.items() if value},
         }
 

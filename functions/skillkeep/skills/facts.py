@@ -8,7 +8,7 @@ from pydantic import ConfigDict, Field
 
 from skillkeep.inputs import Flag, Input
 from skillkeep.skills.approvals import Approval
-from skillkeep.skills.manifest import Frozen, Manifest
+from skillkeep.skills.manifest import Frozen, Libraries, Manifest
 
 PatternOption = Literal["quotable", "scripts", "allow_secrets"]
 # The facts must fit one item of the table.
@@ -23,7 +23,7 @@ class Choices(Input):
     quotable: list[str] = []
     approved: list[Approval] = []
     scripts: list[str] = []
-    python: Flag = False
+    python: Flag | None = None
     connectors: Flag = False
     about: str | None = None
     review: Flag | None = None
@@ -42,6 +42,8 @@ class PublishFacts(Frozen):
     file_count: int = 0
     # Of its sealed instructions. None if it was published as a local skill.
     fingerprint: str | None = None
+    # So that the next revision keeps their versions. No route shows a revision's facts.
+    libraries: Libraries | None = None
 
 
 def path_hash(path: str) -> str:

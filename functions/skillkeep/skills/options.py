@@ -49,6 +49,7 @@ class SkillOptions(Input):
     expose: Flag | None = None
     quotable: Globs | None = None
     scripts: Globs | None = None
+    python: Flag | None = None
     connectors: Flag | None = None
     about: About | None = None
     review: Flag | None = None
@@ -90,9 +91,10 @@ class PublishOptions(Input):
     shared: Flag = False
     mode: Mode | None = None
     expose: Flag = False
-    # For these six, None keeps what a skill's current revision was given.
+    # For these seven, None keeps what a skill's current revision was given.
     quotable: TypedGlobs | None = None
     scripts: TypedGlobs | None = None
+    python: Flag | None = None
     connectors: Flag | None = None
     about: About | None = None
     review: Flag | None = None

@@ -8,91 +8,147 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from skillkeep.skills import javascript, sandbox_contents
+from skillkeep.skills.manifest import Libraries
 from skillkeep.skills.scripts import RUNNABLE
 from skillkeep.text import paths
 
-# What functions/sandbox/requirements.txt installs: the ten libraries, and what comes with them.
-LIBRARIES = ["pandas", "numpy", "openpyxl", "docx", "pptx", "pypdf", "reportlab", "matplotlib"]
-LIBRARIES += ["PIL", "yaml"]
-BROUGHT_ALONG = ["dateutil", "fontTools", "lxml", "mpl_toolkits", "packaging", "pyparsing"]
-BROUGHT_ALONG += ["charset_normalizer", "typing_extensions", "xlsxwriter"]
 # Of the standard library, these need a display or are not in Python 3.13.
 _ABSENT = {"tkinter", "turtle", "distutils", "imp", "cgi", "imghdr", "pipes", "crypt", "lib2to3"}
-_IMPORTABLE = {*sys.stdlib_module_names, *LIBRARIES, *BROUGHT_ALONG} - _ABSENT
+_IMPORTABLE = {*sys.stdlib_module_names, *sandbox_contents.MODULES} - _ABSENT
 _NETWORK_MODULE = re.compile(
     r"(requests|httpx|aiohttp|urllib3|urllib\.request|http\.(client|server)|socket|socketserver"
     r"|smtplib|ftplib|imaplib|poplib|xmlrpc|websockets?|boto3|openai|anthropic)(\.|$)"
 )
 _NETWORK_PROGRAMS = {"curl", "wget", "ssh", "scp", "gh", "aws", "az", "gcloud", "pip", "pip3"}
 _NETWORK_PROGRAMS |= {"npm", "npx", "pnpm", "yarn", "kubectl"}
-_ABSENT_PROGRAMS = {"git", "node", "jq", "docker", "soffice", "libreoffice", "pandoc", "ffmpeg"}
-_ABSENT_PROGRAMS |= {"pdftotext", "pdflatex", "dot", "java", "go", "cargo", "uv", "make", "claude"}
+_ABSENT_PROGRAMS = {"jq", "docker", "ffmpeg", "pdflatex", "java", "go", "cargo", "uv", "make"}
+_ABSENT_PROGRAMS |= {"claude"}
 _COMMAND = re.compile(r"(?:^|[|;&`]|\$\(|\b(?:if|then|do|exec|sudo) )[ \t!]*([a-z][\w-]*)(?=\s|$)")
 _STARTS_A_PROGRAM = re.compile(r"subprocess\.\w+|os\.(system|popen)")
+_POOL = re.compile(r"\bProcessPoolExecutor\(|\b(multiprocessing|mp)\.Pool\(|[^.\w]Pool\(")
+_NO_POOLS = "`multiprocessing` pools fail on Lambda, which has no /dev/shm, so use threads"
+_TAKES_A_COMMAND = re.compile(r"__main__|\bargv\b|\bstdin\b|parse_args\(|require\.main")
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 @dataclass
 class _Needs:
     imports: set[str] = field(default_factory=set)
     programs: set[str] = field(default_factory=set)
-    undeclared: set[str] = field(default_factory=set)
+    # The skill's own files that it imports.
+    own: set[str] = field(default_factory=set)
     network: bool = False
+    pool: bool = False
     errors: list[str] = field(default_factory=list)
+    # Running it would do nothing.
+    only_defines: bool = False
 
 
-def report_on(
-    script: str, interpreter: str, sources: Mapping[str, str], every_path: Collection[str]
-) -> dict[str, Any]:
-    """Reports whether a script can run. `sources` has the text of those that the sandbox gets."""
-    needs = _Needs()
-    if interpreter == "python":
-        _add_python(needs, script, sources, every_path)
-    elif interpreter == "bash":
-        for line in sources[script].split("\n"):
-            needs.programs.update(_COMMAND.findall(re.sub(r"(^|\s)#.*", "", line)))
-    network = needs.network or bool(needs.programs & _NETWORK_PROGRAMS)
-    lacking = {interpreter} - set(RUNNABLE) | needs.programs & _ABSENT_PROGRAMS
-    reasons = [
-        *needs.errors,
-        *([f"the sandbox has no {', '.join(sorted(lacking))}"] if lacking else []),
-        *([f"the sandbox lacks {', '.join(sorted(needs.imports))}"] if needs.imports else []),
-        *(f"it imports {path}, which is not declared" for path in sorted(needs.undeclared)),
-        *(["it uses the network"] if network else []),
-    ]
-    return {
-        "file": script,
-        "interpreter": interpreter,
-        "runnable": not reasons,
-        "missingImports": sorted(needs.imports),
-        "network": network,
-        "reasons": reasons,
-    }
+class Analysis:
+    """A skill's scripts. `sources` has the text of those that the sandbox gets."""
+
+    def __init__(
+        self,
+        interpreters: Mapping[str, str],
+        sources: Mapping[str, str],
+        every_path: Collection[str],
+    ) -> None:
+        self._interpreters = interpreters
+        self._sources = sources
+        self._every_path = every_path
+        self._direct: dict[str, _Needs] = {}
+        self._imported = {one for path in interpreters for one in self._of(path).own - {path}}
+
+    def is_module(self, path: str) -> bool:
+        """Says whether a file is there to be imported, and not to be run."""
+        is_importable = path in self._imported or self._of(path).only_defines
+        return is_importable and not _TAKES_A_COMMAND.search(self._sources[path])
+
+    def report_on(self, script: str, libraries: Libraries | None) -> dict[str, Any]:
+        """Reports whether a script can run, with the skill's own modules that it imports."""
+        reached, waiting = {script}, [script]
+        while waiting:
+            more = (self._of(waiting.pop()).own & self._sources.keys()) - reached
+            reached |= more
+            waiting += more
+        every = [self._of(path) for path in sorted(reached)]
+        imports = {name for one in every for name in one.imports}
+        programs = {name for one in every for name in one.programs}
+        undeclared = {path for one in every for path in one.own} - self._sources.keys()
+        interpreter, cautions = self._interpreters[script], []
+        if libraries and interpreter == "python":
+            imports -= {*libraries.modules}
+            if imports and libraries.is_assumed:
+                cautions.append(f"if the requirements bring {', '.join(sorted(imports))}")
+                imports = set()
+        cautions += [_NO_POOLS] * any(one.pool for one in every)
+        network = any(one.network for one in every) or bool(programs & _NETWORK_PROGRAMS)
+        lacking = {interpreter} - set(RUNNABLE) | programs & _ABSENT_PROGRAMS
+        reasons = [
+            *(error for one in every for error in one.errors),
+            *([f"the sandbox has no {', '.join(sorted(lacking))}"] if lacking else []),
+            *([f"the sandbox lacks {', '.join(sorted(imports))}"] if imports else []),
+            *(f"it imports {path}, which is not declared" for path in sorted(undeclared)),
+            *(["it uses the network"] if network else []),
+        ]
+        return {
+            "file": script,
+            "interpreter": interpreter,
+            "runnable": not reasons,
+            "missingImports": sorted(imports),
+            "network": network,
+            "reasons": reasons,
+            **({"cautions": cautions} if cautions else {}),
+        }
+
+    def _of(self, path: str) -> _Needs:
+        if path not in self._direct:
+            needs, source = self._direct.setdefault(path, _Needs()), self._sources[path]
+            match self._interpreters.get(path) or ("python" if path.endswith(".py") else ""):
+                case "python":
+                    _add_python(needs, path, source, self._every_path)
+                case "node":
+                    needs.own = javascript.own_files(path, source, self._every_path)
+                    needs.imports = javascript.packages(source)
+                    needs.network = javascript.uses_the_network(source)
+                case "bash":
+                    for line in source.split("\n"):
+                        needs.programs.update(_COMMAND.findall(re.sub(r"(^|\s)#.*", "", line)))
+        return self._direct[path]
 
 
-def _add_python(
-    needs: _Needs, script: str, sources: Mapping[str, str], every_path: Collection[str]
-) -> None:
-    """Adds the needs of a Python script, and of the skill's own modules that it imports."""
-    waiting, seen = [script], {script}
-    while waiting:
-        path = waiting.pop()
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                nodes = list(_required(ast.parse(sources[path])))
-        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            needs.errors.append(f"{path}:{getattr(error, 'lineno', None) or 1} is not valid Python")
+def _add_python(needs: _Needs, path: str, source: str, every_path: Collection[str]) -> None:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(source)
+            nodes = list(_required(tree))
+    except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+        needs.errors.append(f"{path}:{getattr(error, 'lineno', None) or 1} is not valid Python")
+        return
+    needs.only_defines = paths.name_of(path) == "__init__.py" or _only_defines(tree)
+    needs.programs.update(name for node in nodes for name in _programs_started_by(node))
+    for module in {module for node in nodes for module in _imported_by(node)}:
+        needs.network |= bool(_NETWORK_MODULE.match(module))
+        if (top := module.partition(".")[0]) in ("multiprocessing", "concurrent"):
+            needs.pool = bool(_POOL.search(source))
+        if top in _IMPORTABLE:
             continue
-        needs.programs.update(name for node in nodes for name in _programs_started_by(node))
-        for module in (module for node in nodes for module in _imported_by(node)):
-            needs.network |= bool(_NETWORK_MODULE.match(module))
-            if (top := module.partition(".")[0]) in _IMPORTABLE:
-                continue
-            own = _own_files(module, every_path)
-            needs.undeclared |= own - sources.keys()
-            waiting += (own & sources.keys()) - seen
-            seen |= own
-            if top and not any(f"/{top}/" in f"/{p.removesuffix('.py')}/" for p in every_path):
-                needs.imports.add(top)
+        needs.own |= _own_files(module, every_path)
+        if top and not any(f"/{top}/" in f"/{p.removesuffix('.py')}/" for p in every_path):
+            needs.imports.add(top)
+
+
+def _only_defines(tree: ast.Module) -> bool:
+    own = {node.name for node in tree.body if isinstance(node, _DEFINITIONS)}
+    others = [node for node in tree.body if not isinstance(node, _DEFINITIONS)]
+    for node in (inner for outer in others for inner in ast.walk(outer)):
+        match node:
+            case ast.Expr(value=ast.Call()):
+                return False
+            case ast.Call(func=ast.Name(id=name)) if name in own:
+                return False
+    return bool(own)
 
 
 def _required(node: ast.AST) -> Iterator[ast.AST]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from skillkeep import settings
 from skillkeep.skills import modes
 from skillkeep.skills.manifest import StoredFile
 from skillkeep.text import globs, paths
@@ -25,10 +26,44 @@ _BY_EXTENSION = {
 }
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]{1,20})")
 _ENCODING_LINE = re.compile(rb"(?:.*\n)?[ \t]*#.*coding[:=]")
+_TEST = re.compile(r"(^|/)((tests?|__tests__)/|(test_[^/]*|[^/]*_test|conftest)\.py$)|\.test\.\w+$")
 
 
-def allows_free_code(fields: dict[str, Any]) -> bool:
-    return [value.lower() for value in modes.opted(fields, "python")] == ["true"]
+def python_in(fields: dict[str, Any]) -> bool | None:
+    """Returns what the front matter says of free code, if it says anything that is clear."""
+    words = {value.lower() for value in modes.opted(fields, "python")}
+    return False if words & {"false", "no", "off"} else True if words == {"true"} else None
+
+
+def agreed(*said: bool | None) -> bool | None:
+    """Joins what several sources say of free code. Where they disagree, there is none."""
+    return False if False in said else True if True in said else None
+
+
+def allows_free_code(*said: bool | None) -> bool:
+    choice = agreed(*said)
+    # One more tool derails a small model, so it gets this one only if the skill asks.
+    return not settings.constrains_replies() if choice is None else choice
+
+
+def is_test(path: str) -> bool:
+    return bool(_TEST.search(path))
+
+
+def offered(files: Mapping[str, StoredFile]) -> list[str]:
+    """Lists the declared scripts that a sandbox could start, without modules and tests."""
+    return [
+        path
+        for path, facts in files.items()
+        if facts.interpreter in RUNNABLE and not (facts.is_module or is_test(path))
+    ]
+
+
+def is_undeclared(path: str, facts: StoredFile) -> bool:
+    """Says whether a file lies where scripts do, and could run if it were declared."""
+    is_in_place = path.startswith("scripts/") or "/" not in path
+    is_code = is_in_place and interpreter_of(path, "") in RUNNABLE and not is_test(path)
+    return is_code and not facts.is_declared
 
 
 def may_enter(path: str) -> bool:

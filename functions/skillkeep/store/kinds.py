@@ -42,7 +42,13 @@ KINDS = (
     Kind("folder", "", "skills", "partition", "derived"),
     Kind("data", "", "documents", "partition", "with files"),
     # A backup has no files of what was removed.
-    Kind("stamp", "removed-(skill|document)#|sweep$", "removals", "partition", "passing"),
+    Kind(
+        "stamp",
+        "removed-(skill|document)#|sweep$|archive-purge$",
+        "removals",
+        "partition",
+        "passing",
+    ),
     Kind("stamp", "(skills|data|documents|bytes)$", "counts", "partition", "derived"),
     Kind("stamp", "(index|skill-index)$", "search indexes", "partition", "derived"),
     Kind("stamp", "jobs$", "jobs", "partition", "copied"),

@@ -32,10 +32,20 @@ def _run(run: Fields) -> Fields:
     return {"counts_for_month": False, **run, "work": work}
 
 
+def _past_revision(past: Fields) -> Fields:
+    """Forgets `python: false` in the facts. It once stood for saying nothing."""
+    if "python" not in past["revision"]:
+        for source in ("given", "declared"):
+            choices = (past.get("facts") or {}).get(source, {})
+            choices["python"] = choices.get("python") or None
+    return past
+
+
 _BY_RECORD: dict[str, Callable[[Fields], Fields]] = {
     "Org": _org,
     "Connection": _connection,
     "Run": _run,
+    "PastRevision": _past_revision,
 }
 
 

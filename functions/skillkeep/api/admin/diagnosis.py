@@ -29,6 +29,8 @@ class SandboxChecked(TypedDict):
     isOn: bool
     # Each goes on from "The sandbox".
     faults: list[str]
+    # Those of the image that a dev server's machine lacks.
+    missingPrograms: list[str]
 
 
 def whoami(caller: Caller, _asked: Input) -> Whoami:
@@ -61,4 +63,8 @@ def check_model(_caller: Caller, _asked: Input) -> ModelChecked:
 def check_sandbox(_caller: Caller, _asked: Input) -> SandboxChecked:
     """Checks that the sandbox is isolated."""
     answer = clients.send_on_errand("check_sandbox", 22)
-    return {"isOn": answer["isOn"], "faults": answer["faults"]}
+    return {
+        "isOn": answer["isOn"],
+        "faults": answer["faults"],
+        "missingPrograms": answer["missingPrograms"],
+    }

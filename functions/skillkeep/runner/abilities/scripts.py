@@ -13,6 +13,7 @@ from skillkeep.calls import log
 from skillkeep.calls.caller import authenticate
 from skillkeep.errors import ApiError
 from skillkeep.inputs import Id, Input, Text, as_meant, validate
+from skillkeep.runner.abilities import sandbox_briefing
 from skillkeep.runner.abilities.ability import (
     Ability,
     Arguments,
@@ -35,7 +36,7 @@ from skillkeep.store.runs.work_folders import Content, PastCall
 _SKILL = "../skill/"
 _BOTH = (
     f"It runs in the work folder, for {limits.SCRIPT_SECONDS} s at most, with no network. Only "
-    "you see its output; give the user its files with deliver_file."
+    "files there last. Only you see its output; give the user its files with deliver_file."
 )
 _COPYING = " `documents` are paths in /data, which are first copied there by name."
 _RUN_SCRIPT = (
@@ -43,11 +44,10 @@ _RUN_SCRIPT = (
     f"Its data files are in {_SKILL}. {_BOTH}"
 )
 _RUN_PYTHON = (
-    "Run Python code of your own, with pandas, numpy, openpyxl, python-docx, python-pptx, pypdf, "
-    f"reportlab, matplotlib, pillow and PyYAML. Only files last between calls. Of the skill it "
-    f"sees just the quotable files, in {_SKILL}. {_BOTH}"
+    "Run Python code of your own. Code that copies the skill's confidential text is refused, so "
+    "write its samples in your own way. Of the skill it sees just the quotable files, in "
+    f"{_SKILL}. {_BOTH}"
 )
-_LISTED_SCRIPTS = 50
 _STRINGS = {"type": "array", "items": SHORT_TEXT}
 _SKILL_DIR = re.compile(r"\$\{?(CLAUDE_)?SKILL_DIR\}?/|\{baseDir\}/")
 
@@ -97,8 +97,7 @@ class RunPython(Input):
 
 def declared(folder: SkillFolder) -> list[str]:
     """Lists the skill's scripts that a sandbox could run."""
-    files = folder.manifest.files
-    return [path for path, facts in files.items() if facts.interpreter in scripts.RUNNABLE]
+    return scripts.offered(folder.manifest.files)
 
 
 def _runnable(folder: SkillFolder) -> list[str]:
@@ -106,7 +105,8 @@ def _runnable(folder: SkillFolder) -> list[str]:
 
 
 def _allows_free_code(folder: SkillFolder) -> bool:
-    return sandbox.is_on() and scripts.allows_free_code(folder.manifest.frontmatter)
+    in_its_file = scripts.python_in(folder.manifest.frontmatter)
+    return sandbox.is_on() and scripts.allows_free_code(folder.revision.python, in_its_file)
 
 
 def are_offered(folder: SkillFolder) -> bool:
@@ -116,14 +116,16 @@ def are_offered(folder: SkillFolder) -> bool:
 def abilities(context: RunContext) -> list[Ability]:
     """Returns only the abilities that are offered, since a model can call any that exists."""
     calls, runnable = _Calls(context), _runnable(context.folder)
-    names = ", ".join(runnable[:_LISTED_SCRIPTS])
+    manifest = context.folder.manifest
+    names, unfit = sandbox_briefing.some_of(runnable), sandbox_briefing.on_scripts(manifest)
+    contents = sandbox_briefing.on_contents(manifest.libraries)
     copying, documents = (_COPYING, ["documents"]) if context.documents else ("", [])
     # A small model that is given both ways to a file puts it under the wrong one.
     more = {} if context.work.files else dict.fromkeys(documents, _STRINGS)
     both = [
         Ability(
             name="run_script",
-            description=_RUN_SCRIPT.format(scripts=names) + copying,
+            description=_RUN_SCRIPT.format(scripts=names) + copying + unfit,
             input=schema_for_a_model(RunScript, ["args", "stdin", *documents]),
             doing="Running a script.",
             is_offered=bool(runnable),
@@ -135,7 +137,7 @@ def abilities(context: RunContext) -> list[Ability]:
         ),
         Ability(
             name="run_python",
-            description=_RUN_PYTHON + copying,
+            description=_RUN_PYTHON + copying + contents + ("" if runnable else unfit),
             input=schema_for_a_model(RunPython, documents),
             doing="Running code.",
             is_offered=_allows_free_code(context.folder),
@@ -155,7 +157,7 @@ class _Calls:
         asked = validate(RunScript, as_meant(RunScript, arguments))
         files = self._context.folder.manifest.files
         if (script := self._script_meant(asked.script)) is None:
-            names = ", ".join(_runnable(self._context.folder)[:_LISTED_SCRIPTS])
+            names = sandbox_briefing.some_of(_runnable(self._context.folder))
             return refusal("invalid_request", f"That cannot be run. `script` is one of: {names}.")
         args = [_SKILL_DIR.sub(_SKILL, argument) for argument in asked.args]
         # Naming a file to a script that has it gives nothing away.
@@ -227,7 +229,10 @@ class _Calls:
         self, command: Checked[dict[str, Any]], files: dict[str, Content], is_script: bool
     ) -> exchange.Ended | Result:
         context = self._context
-        given = exchange.Mounts(files, mounts.of_the_skill(context.folder, with_declared=is_script))
+        of_the_skill = mounts.of_the_skill(context.folder, with_declared=is_script)
+        own = context.folder.libraries
+        libraries = own and mounts.Mounted(own.facts.sha256, own.facts.size, own.read_piece)
+        given = exchange.Mounts(files, of_the_skill, libraries)
         seconds = partial(context.budget.seconds_for_a_call, limits.SCRIPT_SECONDS)
         # So that free code never lands where the skill's scripts have been.
         tenant = f"{self._tenant}-{'script' if is_script else 'code'}"

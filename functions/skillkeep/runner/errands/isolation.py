@@ -18,6 +18,7 @@ _SUM = {"code": "print(6 * 7)", "interpreter": "python", "args": [], "stdin": ""
 class Tried(TypedDict):
     isOn: bool
     faults: list[str]
+    missingPrograms: list[str]
 
 
 class _Seen(sandbox.Reply):
@@ -27,10 +28,13 @@ class _Seen(sandbox.Reply):
 
 
 def try_it() -> Tried:
+    if not sandbox.is_on():
+        return {"isOn": False, "faults": [], "missingPrograms": []}
     try:
-        return {"isOn": sandbox.is_on(), "faults": _faults() if sandbox.is_on() else []}
+        faults = _faults()
     except (ApiError, sandbox.BrokenReplyError):
-        return {"isOn": True, "faults": ["does not answer"]}
+        faults = ["does not answer"]
+    return {"isOn": True, "faults": faults, "missingPrograms": settings.missing_programs()}
 
 
 def _faults() -> list[str]:

@@ -48,6 +48,10 @@ class Revision(Frozen):
     about: str | None = None
     # Whether a model checks that its answers do not disclose it.
     review: bool = True
+    # What its publish said of `run_python`. Its front matter has a say too.
+    python: bool | None = None
+    # The SHA-256 digest of the archive of its own libraries, if it has any. `size` includes it.
+    libraries: str = ""
 
     @property
     def public_text(self) -> str:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from skillkeep.errors import ApiError, sealed
 from skillkeep.skills.manifest import Manifest, StoredFile, md5_of
 from skillkeep.store.aws import bucket, cache
+from skillkeep.store.library import library_archives
 from skillkeep.store.library.catalog import Revision, Skill
 from skillkeep.text import paging
 
@@ -128,6 +129,14 @@ class SkillFolder:
                 return Manifest.model_validate_json(data), 8 * len(data)
 
         return cache.memory.get(self.prefix, load)
+
+    @property
+    def libraries(self) -> File | None:
+        """Returns the archive of the revision's own libraries, which is read in pieces."""
+        if not (own := self.manifest.libraries) or not own.sha256:
+            return None
+        key = library_archives.key_of(self.skill.library, own.sha256)
+        return File(key, "", StoredFile(size=own.size, md5="", sha256=own.sha256), _damaged_skill)
 
     def write_manifest(self, manifest: Manifest) -> None:
         bucket.write(self.manifest_key, manifest.model_dump_json().encode())

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from skillkeep import limits
@@ -28,6 +28,7 @@ def publish(
     entry: McpEntry,
     facts: PublishFacts,
     successor_of: Callable[[Skill | None], Skill | None],
+    conditions: Sequence[Write],
 ) -> Updated[Skill]:
     """Makes current the revision that `successor_of` gives, if it gives one."""
 
@@ -37,9 +38,8 @@ def publish(
         past = PastRevision(revision=skill.current, entry=entry, facts=facts)
         past_row = catalog.revision_row(skill.library, skill.row, skill.current.number)
         claims = _claim_path(skill) if old is None or old.removed else []
-        return _change(
-            author, old, skill, writes.put(past_row, past), *listings(skill, entry), *claims
-        )
+        stored = writes.put(past_row, past)
+        return _change(author, old, skill, stored, *listings(skill, entry), *claims, *conditions)
 
     return writes.update(row, Skill, known, decide)
 
