@@ -19,6 +19,31 @@ _INSTALL = {
     "apk": ["add"],
 }
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+# The sandbox's programs, each with its package on Debian and the names that differ elsewhere.
+_FOR_SCRIPTS = {
+    "lowriter": ("libreoffice-writer", {"pacman": "libreoffice-still"}),
+    "localc": ("libreoffice-calc", {"pacman": "libreoffice-still"}),
+    "loimpress": ("libreoffice-impress", {"pacman": "libreoffice-still"}),
+    "pdftoppm": ("poppler-utils", {"zypper": "poppler-tools", "pacman": "poppler"}),
+    "tesseract": (
+        "tesseract-ocr",
+        {
+            "dnf": "tesseract",
+            "pacman": "tesseract tesseract-data-eng",
+            "apk": "tesseract-ocr tesseract-ocr-data-eng",
+        },
+    ),
+    "pandoc": ("pandoc", {"pacman": "pandoc-cli", "apk": "pandoc-cli"}),
+    "dot": ("graphviz", {}),
+    "node": ("nodejs", {"zypper": "nodejs-default"}),
+}
+_FONT = {
+    "apt-get": "fonts-liberation",
+    "dnf": "liberation-sans-fonts",
+    "zypper": "liberation-fonts",
+    "pacman": "ttf-liberation",
+    "apk": "font-liberation",
+}
 
 
 def find_chromium():
@@ -52,6 +77,11 @@ def _is_ubuntu():
     return release["ID"] == "ubuntu"
 
 
+def _has_font():
+    command = ["fc-list", "--quiet", "Liberation Sans"]
+    return shutil.which("fc-list") and subprocess.run(command, capture_output=True).returncode == 0
+
+
 def _missing_packages(manager):
     has_browser = os.environ.get("CHROMIUM") or _systems_chromium()
     is_there = {
@@ -61,6 +91,10 @@ def _missing_packages(manager):
         "git": shutil.which("git"),
         "procps" if manager in ("apt-get", "zypper") else "procps-ng": shutil.which("ps"),
     }
+    for program, (packages, elsewhere) in _FOR_SCRIPTS.items():
+        for package in elsewhere.get(manager, packages).split():
+            is_there[package] = shutil.which(program)
+    is_there[_FONT.get(manager, _FONT["apt-get"])] = _has_font()
     if manager == "apt-get":
         venv = f"python{sys.version_info.major}.{sys.version_info.minor}-venv"
         is_there[venv] = importlib.util.find_spec("ensurepip")

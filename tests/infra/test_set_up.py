@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from support.files import ROOT
+from support.needs import need_programs
 
 # As `python tests/programs.py STEP`, for a given user and distribution.
 AS_IF = """
@@ -15,6 +16,7 @@ user, system = int(sys.argv.pop()), sys.argv.pop()
 os.geteuid, platform.freedesktop_os_release = lambda: user, lambda: {"ID": system}
 runpy.run_path("tests/programs.py", run_name="__main__")
 """
+FOR_SCRIPTS = ["lowriter", "localc", "loimpress", "pdftoppm", "tesseract", "pandoc", "dot", "node"]
 
 
 @pytest.fixture
@@ -43,9 +45,10 @@ def machine(tmp_path):
 
 @pytest.fixture
 def set_up(machine):
-    def run(step, *programs, user=0, system="debian", **more):
+    def run(step, *programs, user=0, system="debian", without=(), **more):
         command = ["-c", AS_IF, step, system, str(user)]
-        status, lines = machine(command, ["git", "ps", *programs], **more)
+        usual = {"git", "ps", "fc-list", *FOR_SCRIPTS} - set(without)
+        status, lines = machine(command, [*usual, *programs], **more)
         assert status == 0, lines
         return lines
 
@@ -69,9 +72,29 @@ def test_a_user_installs_only_what_is_missing_through_sudo(set_up):
     ]
 
 
+@pytest.mark.parametrize(
+    ("manager", "packages"),
+    [
+        ("apt-get", "libreoffice-calc, libreoffice-impress, tesseract-ocr, fonts-liberation"),
+        ("pacman", "libreoffice-still, tesseract, tesseract-data-eng, ttf-liberation"),
+    ],
+)
+def test_the_sandboxs_programs_and_a_font_are_installed_by_the_systems_names(
+    set_up, manager, packages
+):
+    lacking = {"without": ["localc", "loimpress", "tesseract"], "failing_on": "Liberation"}
+    said = set_up("packages", manager, "bwrap", "chromium", **lacking)
+    assert said[0] == f"Installing {packages} with {manager}, as root."
+
+
 @pytest.mark.parametrize("step", ["packages", "browser"])
 def test_nothing_is_installed_where_nothing_is_missing(set_up, step):
     assert set_up(step, "apt-get", "playwright", "bwrap", "chromium") == []
+
+
+def test_a_test_is_left_out_for_a_program_that_is_missing():
+    with pytest.raises(pytest.skip.Exception, match="Left out, because no-such is not installed"):
+        need_programs("sh", "no-such")
 
 
 @pytest.mark.parametrize(("programs", "lacking"), [(["apt-get"], "root or sudo"), ([], "apt-get")])
