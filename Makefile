@@ -49,24 +49,26 @@ generate: .venv/.product
 # Lambda's code folder is read-only and SAM zips with dates of 1980, so the bytecode must be
 # shipped, and must not depend on dates. It is specific to the runtime's Python version.
 # All functions but the sandbox are built alike, so one is compiled, and each gets its part of that.
-# The sandbox fits Lambda with its bytecode only without its libraries' tests.
 COMPILE := python3.13 -m compileall -q -f -j 0 -d /var/task --invalidation-mode unchecked-hash
-SANDBOX := .aws-sam/build/SandboxFunction
 build: .venv-sam/.installed .venv/.product
 	.venv-sam/bin/sam validate --lint --region us-east-1
 	.venv-sam/bin/sam build
-	find $(SANDBOX) -type d -name tests -prune -exec rm -r {} +
-	$(COMPILE) $(SANDBOX)
 	$(COMPILE) .aws-sam/build/HealthFunction
 	$(BIN)/python infra/packages.py .aws-sam/build
 
-# The steps after `sam deploy` must reach the account and region that ARGS gave it.
+# The steps around `sam deploy` must reach the account and region that ARGS gave it.
 argument = $(patsubst --$(1)=%,%,$(filter --$(1)=%,$(subst --$(1) ,--$(1)=,$(strip $(ARGS)))))
-ON_AWS = $(addprefix AWS_PROFILE=,$(call argument,profile)) $(BIN)/skillkeep
+AS_PROFILE = $(addprefix AWS_PROFILE=,$(call argument,profile))
+ON_AWS = $(AS_PROFILE) $(BIN)/skillkeep
 THE_STACK = --stack $(STACK) $(addprefix --region=,$(call argument,region))
+# SAM demands a repository of any template with an image, though it pushes nothing for this one.
+# The command is not shown, since PackageIndex may hold a password.
 deploy: build
+	@image=$$($(AS_PROFILE) $(BIN)/python infra/sandbox_image.py $(THE_STACK) $(PARAMETERS)) && \
+	set -- $(PARAMETERS) $$image && \
 	.venv-sam/bin/sam deploy --stack-name $(STACK) --resolve-s3 --capabilities CAPABILITY_IAM \
-		--no-fail-on-empty-changeset $(if $(PARAMETERS),--parameter-overrides $(PARAMETERS)) $(ARGS)
+		--image-repository localhost/unused --no-fail-on-empty-changeset \
+		$${1:+--parameter-overrides} "$$@" $(ARGS)
 	$(ON_AWS) init --if-no-key $(THE_STACK)
 	$(ON_AWS) doctor --deep $(THE_STACK)
 

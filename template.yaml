@@ -23,6 +23,17 @@ Parameters:
     Default: "off"
     AllowedValues: ["on", "off"]
     Description: Whether runs may start a skill's scripts. It adds a sandbox function and a VPC.
+  SandboxImage:
+    Type: String
+    Default: ""
+    Description: The sandbox's image in ECR, for Scripts=on. `make deploy` builds it and sets this.
+  PackageIndex:
+    Type: String
+    Default: ""
+    NoEcho: true # It may hold a password.
+    AllowedPattern: '(https?://\S+)?'
+    ConstraintDescription: must be a URL, or empty
+    Description: The URL of the package index that skills' own libraries come from. Empty is the public one.
   MaxOutputTokens:
     Type: Number
     Default: 0
@@ -76,6 +87,11 @@ Rules:
              ap-southeast-2, ap-southeast-4]
           - !Ref AWS::Region
         AssertDescription: The default model has no profile that keeps data in this region's geography. Set the parameter Model, or Runs=off. A global. profile may send data to any region.
+  ScriptsHaveTheirImage:
+    RuleCondition: !Equals [!Ref Scripts, "on"]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SandboxImage, ""]]
+        AssertDescription: Scripts=on needs the sandbox's image. Run `make deploy PARAMETERS="Scripts=on"`, which builds it.
 
 Conditions:
   HasDefaultModel: !Equals [!Ref Model, default]
@@ -751,6 +767,7 @@ Resources:
       Handler: skillkeep.runner.worker.handler
       Timeout: 890
       MemorySize: 1769
+      EphemeralStorage: {Size: 1024}
       ReservedConcurrentExecutions: !If [HasRunConcurrency, !Ref RunConcurrency, !Ref AWS::NoValue]
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Environment:
@@ -845,14 +862,16 @@ Resources:
   SandboxFunction:
     Type: AWS::Lambda::Function
     Condition: HasScripts
+    # SAM would need Docker for it even with Scripts=off, so infra/sandbox_image.py builds it.
+    Metadata: {SkipBuild: true}
     Properties:
-      Code: functions/sandbox/
-      Handler: skillkeep_sandbox.handler.handler
-      Runtime: python3.13
+      PackageType: Image
+      Code: {ImageUri: !Ref SandboxImage}
       Architectures: [arm64]
-      # The script's 60 seconds and 2 GB, and some for the handler.
-      Timeout: 75
-      MemorySize: 2560
+      # The script's time, memory and disk, and some of each for the handler and its store.
+      Timeout: 330
+      MemorySize: 3008
+      EphemeralStorage: {Size: 6144}
       Role: !GetAtt SandboxRole.Arn
       TenancyConfig: {TenantIsolationMode: PER_TENANT}
       VpcConfig:
@@ -929,6 +948,7 @@ Resources:
       Environment:
         Variables:
           SKILLKEEP_RUN_WORKER: !Ref RunWorkerFunction
+          SKILLKEEP_PACKAGE_INDEX: !Ref PackageIndex
       Policies:
         - Statement:
             - Effect: Allow

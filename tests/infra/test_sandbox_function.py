@@ -18,7 +18,8 @@ def test_all_of_it_is_behind_a_parameter_that_is_off():
 
 def test_it_has_none_of_the_products_settings_or_code():
     assert FUNCTION.keys().isdisjoint({"Environment", "Layers", "LoggingConfig", "TracingConfig"})
-    sources = [path.read_text() for path in (ROOT / FUNCTION["Code"]).rglob("*.py")]
+    assert FUNCTION["Code"] == {"ImageUri": {"Ref": "SandboxImage"}}
+    sources = [path.read_text() for path in (ROOT / "functions/sandbox").rglob("*.py")]
     assert sources
     assert not re.search(r"(from|import) skillkeep\b", "".join(sources))
 

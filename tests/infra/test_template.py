@@ -161,6 +161,12 @@ def test_workers_are_not_retried_and_outlast_the_longest_run():
         assert FUNCTIONS[name].timeout > limits.RUN_SECONDS + 10
 
 
+def test_only_the_job_worker_is_told_the_package_index_which_may_hold_a_password():
+    told = [name for name, one in translated().items() if "PackageIndex" in str(one)]
+    assert told == ["JobWorkerFunction"]
+    assert template.load()["Parameters"]["PackageIndex"]["NoEcho"] is True
+
+
 def test_there_is_one_gateway():
     kinds = [resource["Type"] for resource in translated().values()]
     assert [kind for kind in kinds if kind.endswith("Api")] == ["AWS::ApiGatewayV2::Api"]
