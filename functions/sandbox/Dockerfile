@@ -12,8 +12,14 @@ RUN apt-get update -qq \
       fontconfig fonts-liberation fonts-crosextra-carlito fonts-crosextra-caladea \
       fonts-dejavu-core fonts-noto-core fonts-noto-cjk \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/* \
- && find /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d 2020-01-01 {} + \
+ && find -L /usr/share/fonts /usr/local/share/fonts -type d -exec touch -d 2020-01-01 {} + \
  && fc-cache --system-only --force
+
+# LibreOffice does not start for a user with no name unless it is told where the home is.
+# And without a javaldx that answers, each start warns that Java is missing.
+RUN cd /usr/lib/libreoffice/program \
+ && sed -i 's|$SYSUSERCONFIG|file://${HOME}/.config|' bootstraprc \
+ && printf '#!/bin/sh\necho\n' > javaldx && chmod 755 javaldx
 
 # The handler copies this profile into each call's home, which spares LibreOffice its first start.
 RUN mkdir /tmp/home && cd /tmp/home && echo text > first.txt \
