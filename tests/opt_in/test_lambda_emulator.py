@@ -1,9 +1,7 @@
 """The output of `sam build`, on Python 3.13, under the emulator that `sam local` runs in Docker."""
 
 import json
-import platform
 import shutil
-import socket
 import subprocess
 from contextlib import ExitStack, contextmanager
 
@@ -14,14 +12,21 @@ import packages
 from skillkeep_cli.dev_server import samples, template
 from support import NO_AWS
 from support.connectors import TOKEN
+from support.emulator import (
+    ARCHITECTURE,
+    SAM,
+    emulator,
+    free_address,
+    is_listening,
+    listening_at,
+    url_of,
+)
 from support.files import ROOT
 from support.model import says, tool_results, uses
 from support.serving import eventually
 from support.signing_in import Host, Visitor
 
 pytestmark = pytest.mark.opt_in
-ARCHITECTURE = "x86_64" if platform.machine() == "x86_64" else "arm64"
-SAM = ROOT / ".venv-sam"
 
 
 @pytest.fixture(scope="module")
@@ -41,28 +46,10 @@ def built(tmp_path_factory):
     return folder
 
 
-def free_address():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return f"127.0.0.1:{listener.getsockname()[1]}"
-
-
-def is_listening(address):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", int(address.partition(":")[2]))) == 0
-
-
 @contextmanager
 def emulated(built, function, environment):
-    [emulator] = SAM.glob(f"lib/*/site-packages/samcli/local/rapid/aws-lambda-rie-{ARCHITECTURE}")
     code, address = built / ".aws-sam/build" / function.resource, free_address()
-    # Without both addresses it listens on every interface.
-    command = [
-        emulator,
-        "--runtime-interface-emulator-address",
-        address,
-        "--runtime-api-address",
-        free_address(),
-    ]
+    command = [emulator(), *listening_at(address)]
     command += [built / "runtime/bin/python", "-m", "awslambdaric", function.handler]
     environment = environment | {
         "AWS_LAMBDA_FUNCTION_TIMEOUT": str(function.timeout),
@@ -71,8 +58,7 @@ def emulated(built, function, environment):
     with subprocess.Popen(command, cwd=code, env=environment) as process:
         try:
             eventually(lambda: is_listening(address))
-            url = f"http://{address}/2015-03-31/functions/function/invocations"
-            yield lambda event: httpx2.post(url, json=event, timeout=60).json()
+            yield lambda event: httpx2.post(url_of(address), json=event, timeout=60).json()
         finally:
             process.terminate()
 
