@@ -13,6 +13,11 @@ Parameters:
     Default: ""
     AllowedPattern: "[a-z0-9.:-]*|arn:aws[a-z-]*:bedrock:[a-z0-9-]+:[0-9]{12}:(application-)?inference-profile/[a-z0-9.:-]+"
     Description: A cheaper model, to review whether an answer tells how its skill works. Empty leaves that to Model.
+  ModelSees:
+    Type: String
+    Default: auto
+    AllowedValues: [auto, "on", "off"]
+    Description: Whether Model takes images. "auto" goes by its id, which an application profile's ARN does not show.
   Runs:
     Type: String
     Default: "on"
@@ -451,12 +456,39 @@ Resources:
       Events:
         Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/query_table", PayloadFormatVersion: "1.0"}}
 
+  StartUploadFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.tools.start_upload.handler
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [dynamodb:PutItem, dynamodb:UpdateItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["quota#*"]
+            - Effect: Allow
+              Action: [dynamodb:ConditionCheckItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["org#*", "key#*"]
+            # Upload links are signed with this role.
+            - Effect: Allow
+              Action: [s3:PutObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/start_upload", PayloadFormatVersion: "1.0"}}
+
   RunSkillFunction:
     Type: AWS::Serverless::Function
     Properties:
       Handler: skillkeep.tools.run_skill.handler
       Timeout: !If [HasFunctionUrl, 860, 29]
-      MemorySize: 512
       Environment:
         Variables:
           SKILLKEEP_RUN_WORKER: !Ref RunWorkerFunction
@@ -491,6 +523,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource: !GetAtt RunWorkerFunction.Arn
@@ -579,6 +620,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject, s3:PutObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource: !GetAtt RunWorkerFunction.Arn
@@ -745,6 +795,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [s3:PutObject]
               Resource: !Sub ${StagingBucket.Arn}/uploads/*
@@ -773,6 +832,7 @@ Resources:
       Environment:
         Variables:
           SKILLKEEP_MAX_OUTPUT_TOKENS: !Ref MaxOutputTokens
+          SKILLKEEP_MODEL_SEES: !Ref ModelSees
           SKILLKEEP_REVIEW_MODEL: !Ref ReviewModel
           SKILLKEEP_SANDBOX: !If [HasScripts, !Ref SandboxFunction, ""]
       Policies:

@@ -3,6 +3,7 @@
 `sam build` installs every library for every function, which works but makes all of them large.
 """
 
+import json
 import re
 import shutil
 import sys
@@ -21,10 +22,10 @@ _SETS = {
     "AdminFunction": ["sqlite", "http", "idna"],
     "SignInFunction": ["pages", "cryptography", "oauth", "http", "idna"],
     "ConsoleFunction": ["sqlite", "pages", "http", "idna"],
-    "RunWorkerFunction": ["sqlite", "documents", "cryptography", "mcp", "http", "idna"],
+    "RunWorkerFunction": ["sqlite", "documents", "outgoing", "cryptography", "mcp", "http", "idna"],
     "JobWorkerFunction": ["sqlite", "documents", "publishing", "idna"],
 }
-# botocore describes over 400 services, and lists them all when it makes its first client.
+# botocore describes over 400 services, and reads the list of all when it makes its first client.
 SERVICES = {"bedrock-runtime", "dynamodb", "ec2", "lambda", "s3", "ssm", "sts"}
 _LAMBDAS_LIMIT = 250 * 2**20
 
@@ -59,6 +60,14 @@ def assemble(function: str, code: Path, installed: Path, target: Path) -> None:
             for compiled in installed.glob(f"__pycache__/{source.stem}.*"):
                 (target / "__pycache__").mkdir(exist_ok=True)
                 shutil.copy2(compiled, target / "__pycache__")
+    _trim_endpoints(target / "botocore/data/endpoints.json")
+
+
+def _trim_endpoints(file: Path) -> None:
+    endpoints = json.loads(file.read_bytes())
+    for partition in endpoints["partitions"]:
+        partition["services"] = {k: v for k, v in partition["services"].items() if k in SERVICES}
+    file.write_text(json.dumps(endpoints))
 
 
 def size_of(package: Path) -> int:

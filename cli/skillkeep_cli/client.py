@@ -84,7 +84,7 @@ class Client:
     def tool_text(self, name: str, **arguments: Any) -> str:
         return self._request("POST", f"/tools/{name}", json=arguments).text
 
-    def tool(self, name: str, **arguments: Any) -> Any:
+    def tool(self, name: str, /, **arguments: Any) -> Any:
         return _json(self._request("POST", f"/tools/{name}", json=arguments))
 
     def admin(self, action: str, **arguments: Any) -> Any:

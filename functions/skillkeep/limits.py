@@ -112,7 +112,10 @@ WORK_BYTES = 256 * MIB
 WORK_FILES = 2_000
 #: A run's delivered files
 DELIVERED_FILES = 10
-#: A picture
+# Bedrock takes no more in a request.
+#: Pictures and pages that a run looks at
+VIEWS = 20
+#: A picture's pixels
 PICTURE_PIXELS = 120_000_000
 #: A skill's own libraries, unpacked
 LIBRARY_BYTES = 512 * MIB

@@ -100,6 +100,19 @@ def model_thinks() -> bool:
     return bool(re.search(r"claude-[a-z]+-[5-9]", model()))
 
 
+def model_sees() -> bool:
+    """Says whether the model takes images. On Bedrock, only these take one as a tool's result."""
+    known = r"anthropic\.claude-(?!3-5-haiku|v2|instant)|amazon\.nova-(?!micro)"
+    told = os.environ.get("SKILLKEEP_MODEL_SEES", "auto")
+    is_known = not model_url() and bool(re.search(known, model()))
+    return not constrains_replies() and (told == "on" or (told == "auto" and is_known))
+
+
+def memory_bytes() -> float:
+    """Returns the function's memory, which is unlimited outside Lambda."""
+    return float(os.environ.get("AWS_LAMBDA_FUNCTION_MEMORY_SIZE", "inf")) * limits.MIB
+
+
 def max_output_tokens() -> int:
     """Returns the most that one call may write. Many models refuse a limit much above 8,192."""
     usual = 32_000 if model_thinks() else 8_192

@@ -31,6 +31,7 @@ CALLS = {
     "edit_work_file": [
         ("edit_work_file", {"path": "in.html", "old": "Mine", "new": new}) for new in (METHOD, "Hi")
     ],
+    "view_file": [("view_file", {"path": "in.html"})],
     "read_skill_file": [read("notes.md")],
     "get_content": [get("/data/a.csv")],
     "search_data": [("search_data", {"query": "north"})],

@@ -154,7 +154,7 @@ def test_the_model_has_what_the_author_and_the_server_allow(
     stack.set_sandbox(sandbox if is_on else None)
     _, results = run(api, model, script("rate.py"), python("print(1)"))
     always = {"read_skill_file", "deliver_file"}
-    editing = {"write_work_file", "edit_work_file"} if tools else set()
+    editing = {"write_work_file", "edit_work_file", "view_file"} if tools else set()
     assert offered_tools(model.requests[0]) - always == tools | editing
     assert sentence in model.requests[0]["system"][0]["text"]
     assert ["exitStatus" in one for one in results] == [

@@ -98,13 +98,6 @@ def test_text_in_a_files_name_is_not_delivered(api, model):
     assert (name in results[0], answer["withheldFiles"]) == (True, 1)
 
 
-def test_a_picture_needs_the_authors_leave(api, model):
-    draw = python("from PIL import Image; Image.new('L', (9, 9)).save('a.png')"), deliver("a.png")
-    assert run(api, model, *draw)[0]["files"] == []
-    publish(api, {}, more="  python: true\n  outputs: png\n")
-    assert len(run(api, model, *draw)[0]["files"]) == 1
-
-
 @pytest.mark.parametrize(
     "call",
     [

@@ -27,7 +27,7 @@ def run(session: Session, run_id: str | None, save: Path | None, trace: bool, **
         raise click.UsageError("Give SKILL and REQUEST, or only --id RUN_ID.")
     try:
         if run_id is None:
-            asked["files"] = run_files.attachments(asked["files"])
+            asked["files"] = run_files.attachments(session.client, asked["files"])
             answer = start_and_follow(session.client, asked, trace)
         else:
             answer = follow(session.client, run_id, trace)

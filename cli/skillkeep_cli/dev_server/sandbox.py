@@ -135,7 +135,7 @@ class Sandbox:
             "/var/task": str(self._code),
             "/var/runtime.py": str(_RUNTIME),
         }
-        disk = self._function.get("EphemeralStorage", {"Size": 6144})["Size"] * limits.MIB
+        disk = self._function["EphemeralStorage"]["Size"] * limits.MIB
         return [
             self._bubblewrap,
             *["--unshare-net", "--unshare-pid", "--unshare-ipc", "--unshare-uts"],

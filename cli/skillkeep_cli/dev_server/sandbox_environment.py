@@ -15,15 +15,16 @@ _LOOK_EVERY_SECONDS = 0.05
 
 class Environment:
     def __init__(self, command: list[str]) -> None:
-        start: Callable[[], subprocess.Popen[bytes]] = partial(
-            subprocess.Popen,
-            command,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={},
-            start_new_session=True,
-        )
+        def start() -> subprocess.Popen[bytes]:
+            return subprocess.Popen(
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                env={},
+                start_new_session=True,
+            )
+
         # Bubblewrap ends with the thread that started it, and these threads never end.
         self._process = in_background(start).result()
 

@@ -81,6 +81,9 @@ def _environment(skill: Path, home: Path, importable: list[Path]) -> dict[str, s
         "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
         "HOME": str(home),
         "TMPDIR": str(home),
+        # The user has no name here, which Python's getpass and LibreOffice would ask for.
+        "USER": "sandbox",
+        "UserInstallation": (home / ".config/libreoffice/4").as_uri(),
         "LANG": "C.UTF-8",
         "SKILL_DIR": str(skill),
         "CLAUDE_SKILL_DIR": str(skill),

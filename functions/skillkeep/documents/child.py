@@ -55,10 +55,9 @@ def _write_tables(request: dict[str, Any], last_read: Source) -> None:
 
 def _read(request: dict[str, Any]) -> Source:
     # Loaded first, so that a missing library is not blamed on the document.
-    if request.get("everyPart"):
-        reader: Reader = partial(
-            pkgutil.resolve_name("skillkeep.documents.every_part:read"), request["path"]
-        )
+    if name := request.get("reader"):
+        named = pkgutil.resolve_name(f"skillkeep.documents.{name}")
+        reader: Reader = partial(named, **request["arguments"])
     else:
         reader = load_reader(request["path"])
     _begin_page(0)

@@ -1,9 +1,10 @@
 """All the text that a file holds, shown or not, for the guard to check before it is delivered.
 
-Like a reader, it runs in the reader process. It notes each picture, and refuses what it cannot
-look into.
+Like a reader, it runs in the reader process. It notes each picture and each part that it cannot
+read, and refuses a file that it cannot look into.
 """
 
+import base64
 import html
 import io
 import re
@@ -16,14 +17,14 @@ import pypdfium2
 import pypdfium2.raw as pdfium
 from lxml import etree
 
+from skillkeep import limits
 from skillkeep.documents.extraction import kind_of, load_reader
 from skillkeep.documents.formula_cells import reaches_out
-from skillkeep.documents.outgoing import PART_NOTE, PICTURE_NOTE, ZIP, picture_kind
+from skillkeep.documents.outgoing import OPAQUE_NOTE, PART_NOTE, PICTURE_NOTE, ZIP, picture_kind
 from skillkeep.documents.pdf.objects import Objects
 from skillkeep.documents.result import NoTextError, Source
 
-# Far more than 3 MiB of any honest file unpacks to.
-_UNPACKED_BYTES = 64 * 1024 * 1024
+_UNPACKED_BYTES = limits.FILE_BYTES + limits.UNPACKED_XML_BYTES
 # The thumbnails and printer settings in the blank files of python-docx and python-pptx.
 _STOCK_PARTS = (
     "96367138dc44ce09bf2c8f0f8e49348a1478d2c5c0af69bbc2bbc38b63cdcead",
@@ -32,19 +33,28 @@ _STOCK_PARTS = (
 )
 _BLOCKS = {"p", "si", "c", "row", "tr", "tc", "comment", "br", "tab"}
 _PRINTABLE = re.compile(rb"[\t\n\r\x20-\x7e]{40,}")
-_EMBEDDED = re.compile(
-    r"data:(?:image/(?!svg)(\w+)|(?!text/|image/)[\w.+-]+/[\w.+-]+)[^,\s]{0,100};base64,",
-    re.IGNORECASE,
+EMBEDDED = re.compile(
+    r"(?P<start>data:(?!text/|image/svg)[\w.+-]+/[\w.+-]+[^,\s]{0,100};base64,)"
+    r"(?P<digits>\s*[\w+/]*(?:\r?\n[\w+/]+)*=*)",
+    re.IGNORECASE | re.ASCII,
 )
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 _NEVER = "Archives and other binary files are never delivered."
 
 
-def read(path: str, source: Source) -> Iterator[str]:
+def read(source: Source, *, path: str, most: int) -> Iterator[str]:
+    """Yields the first `most` characters, but looks at all of the file."""
+    for text in _texts(source, path if most else ""):
+        if most > 0:
+            yield text[:most]
+        most -= len(text)
+    yield "."  # So that an empty file has a text too.
+
+
+def _texts(source: Source, path: str) -> Iterator[str]:
     data = source.data
-    if kind := picture_kind(data):
-        source.note(PICTURE_NOTE + kind)
-        yield _strings(data)
+    if picture_kind(data):
+        yield _binary(data, source)
     elif data.startswith(b"%PDF-"):
         yield from _pdf(source)
     elif data.startswith(ZIP):
@@ -55,7 +65,18 @@ def read(path: str, source: Source) -> Iterator[str]:
     if kind_of(path):
         with suppress(NoTextError):
             yield from load_reader(path)(Source(data))
-    yield "."  # So that an empty file has a text too.
+
+
+def _binary(data: bytes, source: Source) -> str:
+    digest = sha256(data).hexdigest()
+    source.note(PART_NOTE + digest)
+    source.note((PICTURE_NOTE if picture_kind(data) else OPAQUE_NOTE) + digest)
+    return _strings(data)
+
+
+def embedded_bytes(found: re.Match[str]) -> bytes:
+    digits = "".join(found["digits"].split()).rstrip("=")
+    return base64.b64decode(digits[: len(digits) - (len(digits) % 4 == 1)] + "==")
 
 
 def _strings(data: bytes) -> str:
@@ -69,10 +90,8 @@ def _text(data: bytes, source: Source) -> Iterator[str]:
         raise NoTextError(f"{_NEVER} If it is text, write it as UTF-8.") from None
     if _CONTROL.search(text):
         raise NoTextError(_NEVER)
-    for picture in _EMBEDDED.findall(text):
-        if not picture:
-            raise NoTextError(f"It has a binary file embedded. {_NEVER}")
-        source.note(PICTURE_NOTE + picture.lower().replace("jpeg", "jpg"))
+    for found in EMBEDDED.finditer(text):
+        yield _binary(embedded_bytes(found), source)
     yield text
     # Markup, or JSON's keys, may stand between the words.
     if (untagged := re.sub(r"<[^<>]*>", "", text)) != text:
@@ -94,22 +113,20 @@ def _office(data: bytes, source: Source, *, may_embed: bool) -> Iterator[str]:
             if not part or (digest := sha256(part).hexdigest()) in _STOCK_PARTS:
                 continue
             source.note(PART_NOTE + digest)
-            if kind := picture_kind(part):
-                source.note(PICTURE_NOTE + kind)
-                yield _strings(part)
-            elif part.startswith(ZIP) and may_embed:  # A chart's workbook.
+            if part.startswith(ZIP) and may_embed:  # A chart's workbook.
                 yield from _office(part, source, may_embed=False)
             else:
-                yield from _xml(part)
+                yield from _xml(part, source)
 
 
-def _xml(part: bytes) -> Iterator[str]:
+def _xml(part: bytes, source: Source) -> Iterator[str]:
     try:
         root = etree.fromstring(part, etree.XMLParser(resolve_entities=False, huge_tree=True))
     except etree.XMLSyntaxError:
-        raise NoTextError("It has a part that is not XML, which cannot be checked.") from None
-    if root.getroottree().docinfo.doctype:
-        raise NoTextError("It has a part with a DOCTYPE, which cannot be checked.")
+        root = None
+    if root is None or root.getroottree().docinfo.doctype:
+        yield _binary(part, source)
+        return
     texts, markup = [], dict[str, None]()
     outside = [*root.itersiblings(preceding=True), *root.itersiblings()]
     for element in (*outside, *root.iter()):
@@ -138,6 +155,13 @@ def _pdf(source: Source) -> Iterator[str]:
         for page in document:
             # Also what is white, hidden or off the page.
             yield page.get_textpage().get_text_range()
-            if any(True for _ in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE])):
-                source.note(PICTURE_NOTE + "any")
+            for digest, _ in pictures_on(page):
+                source.note(PART_NOTE + digest)
+                source.note(PICTURE_NOTE + digest)
     yield _strings(source.data)
+
+
+def pictures_on(page: pypdfium2.PdfPage) -> Iterator[tuple[str, pypdfium2.PdfImage]]:
+    """Yields each with the digest of its data, which for a JPEG is that of its file."""
+    for image in page.get_objects([pdfium.FPDF_PAGEOBJ_IMAGE]):
+        yield sha256(image.get_data(decode_simple=True)).hexdigest(), image

@@ -4,9 +4,11 @@ import re
 
 from skillkeep.text.file_names import extension_of
 
-# How `every_part` reports a picture's kind, and a part's SHA-256.
-PICTURE_NOTE = "picture:"
+# How `every_part` reports the SHA-256 of each part, each picture, and what it cannot read.
 PART_NOTE = "part:"
+PICTURE_NOTE = "picture:"
+OPAQUE_NOTE = "opaque:"
+WITH_PARTS = ("docx", "dotx", "xlsx", "xltx", "pptx", "potx", "pdf", "html", "htm", "svg", "md")
 # All four bytes, since text may begin with PK too.
 ZIP = b"PK\x03\x04"
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from skillkeep import deadline, limits
+from skillkeep import deadline, limits, settings
 from skillkeep.documents.extraction import kind_of, plain_text
 from skillkeep.documents.result import Reading
 from skillkeep.processes import start_python
@@ -19,6 +19,8 @@ from skillkeep.tables.grid import is_delimited, is_table
 from skillkeep.threads import in_background
 
 _NO_TABLES = "Preparing it for query_table takes too much time or memory, or fails. Split it."
+
+_PARENTS_BYTES = 600 * limits.MIB
 
 _Message = dict[str, Any]
 
@@ -42,9 +44,10 @@ class ReaderProcess:
             return replace(reading, has_tables=True)
         return replace(reading, why_no_tables=_NO_TABLES, gave_up=True)
 
-    def read_every_part(self, path: str, data: bytes) -> Reading:
+    def apply(self, reader: str, data: bytes, /, **arguments: Any) -> Reading:
+        """Reads with another reader than the file's own, named as `module:function` in here."""
         end = time.monotonic() + limits.READING_SECONDS
-        return self._read_text({"path": path, "everyPart": True}, data, end)
+        return self._read_text({"reader": reader, "arguments": arguments}, data, end)
 
     def _read_text(self, task: _Message, data: bytes, end: float) -> Reading:
         skipped_pages: list[int] = []
@@ -55,7 +58,7 @@ class ReaderProcess:
                 raise RuntimeError("The reader process did not start.")
             page, _ = self._position
             if not page:
-                megabytes = limits.READING_BYTES // limits.MIB
+                megabytes = _memory_bytes() // limits.MIB
                 return _given_up(f"takes over {megabytes:,} MiB of memory, or crashes the reader")
             skipped_pages.append(page)
         return replace(Reading(**answer), gave_up=bool(skipped_pages))
@@ -73,7 +76,7 @@ class ReaderProcess:
         deadline.check()
         if self._child and self._child.poll() is not None:
             self.close()
-        memory = str(limits.READING_BYTES)
+        memory = str(_memory_bytes())
         child = self._child = self._child or start_python("skillkeep.documents.child", memory)
         self._position = None
         line = json.dumps({**request, "size": len(data)})
@@ -108,6 +111,11 @@ class ReaderProcess:
                 return message
             self._position = message["page"], time.monotonic()
         return None
+
+
+def _memory_bytes() -> int:
+    # Lambda would end the parent too.
+    return int(min(limits.READING_BYTES, settings.memory_bytes() - _PARENTS_BYTES))
 
 
 def _given_up(what: str) -> Reading:

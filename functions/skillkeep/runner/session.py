@@ -16,7 +16,9 @@ from skillkeep.runner.conversation.opening import open_transcript, top_of_data
 from skillkeep.runner.conversation.review import Review
 from skillkeep.runner.events import CopiesFound, Event, Listener, Trace
 from skillkeep.runner.files.deliveries import Deliveries
+from skillkeep.runner.files.inspection import Inspector
 from skillkeep.runner.files.mounts import Screening
+from skillkeep.runner.files.programs import Programs
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.guard import Guard, Verdict
 from skillkeep.runner.loop import Loop
@@ -78,6 +80,8 @@ class Session:
 
     def perform(self, folder: SkillFolder) -> Outcome:
         self._public_text = folder.revision.public_text
+        programs = Programs(self.budget)
+        inspector = Inspector(folder, self._work, self._guard, programs)
         context = RunContext(
             self._caller,
             folder,
@@ -87,7 +91,9 @@ class Session:
             self._review,
             self._work,
             self._deliveries,
-            Screening(folder, self._work, self._deliveries, self._guard),
+            programs,
+            inspector,
+            Screening(self._work, inspector, self._guard),
             self.budget,
             self._memory,
         )
@@ -184,6 +190,7 @@ class Session:
             "withheld": len(verdict.copies),
             "reworded": reworded,
             "files": files,
+            "notices": [*done.notices, *self._deliveries.notices],
             "withheld_files": self._deliveries.withheld,
         }
         return Ending(outcome, done.model_copy(update=leaving), work)

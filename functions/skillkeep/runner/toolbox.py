@@ -5,14 +5,21 @@ from functools import partial
 from typing import Any
 
 from skillkeep.errors import ApiError
-from skillkeep.runner.abilities import connectors, editing, reads, scripts, skill_files, work_files
+from skillkeep.runner.abilities import (
+    connectors,
+    editing,
+    reads,
+    scripts,
+    skill_files,
+    viewing,
+    work_files,
+)
 from skillkeep.runner.abilities.ability import Ability, Result, RunContext, refusal
 from skillkeep.runner.conversation import notes
 from skillkeep.runner.conversation.transcript import Exchange
 from skillkeep.runner.events import Listener, ToolsStarted, ToolUsed
 from skillkeep.runner.models.reply import Form, ToolCall
 from skillkeep.store.runs.runs import FilePart
-from skillkeep.text import tokens
 from skillkeep.threads import side_by_side
 
 CALLS_PER_STEP = 32
@@ -23,6 +30,7 @@ _ABILITIES = (
     reads.abilities,
     work_files.abilities,
     editing.abilities,
+    viewing.abilities,
     scripts.abilities,
     connectors.abilities,
 )
@@ -99,11 +107,12 @@ class Toolbox:
         for at, (call, ability) in enumerate(zip(calls, known, strict=True)):
             # Only now, so that the guard knows what the calls before this one have shown.
             result = ready[at]() if at in in_turn else done.get(at, _TOO_MANY)
-            if result.status == "ok" and tokens.estimate(result.text) > max(room, _SHORT_RESULT):
+            size = Exchange(call, result.text, result.picture).tokens
+            if result.status == "ok" and size > max(room, _SHORT_RESULT):
                 result = _TOO_LONG
-            room -= tokens.estimate(result.text)
             self._memory.note(result)
-            exchanges.append((call, self.show(result)))
+            exchanges.append(Exchange(call, self.show(result), result.picture))
+            room -= exchanges[-1].tokens
             tool, target = (ability.name, ability.target) if ability else ("unknown", None)
             self._tell(ToolUsed(tool, target or result.source, result.status, call, result.text))
         return exchanges

@@ -1,6 +1,5 @@
 """Files that come with a request, and files that come back."""
 
-import base64
 import gzip
 import hashlib
 import io
@@ -22,6 +21,7 @@ from support.files import prose, skill, zipped
 from support.mcp_client import rpc
 from support.model import offered_tools, says, tool_results, uses
 from support.pdfs import packed_pdf, pdf
+from support.pictures import attached
 
 METHOD = " ".join(prose(60).split())
 PNG = b"\x89PNG\r\n\x1a\n\0\0"
@@ -32,10 +32,6 @@ SEALED_PICTURE = PNG + b"sealed"
 def _coach(api):
     files = {"refs/a.md": "", "logo.png": SEALED_PICTURE, "forms/blank.bin": b"\0form"}
     api.publish(skill("coach", METHOD, files, server=True), quotable=["forms/*"])
-
-
-def attached(name, data):
-    return {"name": name, "base64": base64.b64encode(data).decode()}
 
 
 def deliver(path, text=None):
@@ -268,9 +264,7 @@ def test_the_model_is_told_why_and_can_write_the_file_again(api, model):
     assert (downloaded(answer), answer["withheldFiles"]) == ({"a.md": b"Mine."}, 0)
 
 
-def test_a_picture_needs_the_authors_outputs_and_is_never_a_sealed_file(api, model):
-    more = "metadata:\n  outputs: png\n"
-    api.publish(skill("coach", METHOD, {"logo.png": SEALED_PICTURE}, more=more))
+def test_a_callers_picture_goes_out_unless_it_is_a_sealed_file(api, model):
     files = [attached("chart.png", PNG), attached("mine.png", SEALED_PICTURE)]
     answer = run(api, model, deliver("chart.png"), deliver("mine.png"), files=files)
     assert (downloaded(answer), answer["withheldFiles"]) == ({"chart.png": PNG}, 1)

@@ -23,17 +23,18 @@ _Place = tuple[int, int]
 _Texts = tuple[int, tuple[int, ...], list[str]]
 
 
-def read(source: Source) -> Iterator[str]:
+def read(source: Source, *, is_numbered: bool = False) -> Iterator[str]:
+    """`is_numbered` adds the rows' numbers and the columns' letters, for one who is to edit it."""
     for sheet in sheets(source):
         source.note(notation.EMBEDDED_FILES, len(sheet.outline.findall(f"{S}oleObjects/*")))
-        lines = filter(None, _lines(source, sheet))
+        lines = filter(None, _lines(source, sheet, is_numbered))
         if first := next(lines, None):
             yield from (f"## {sheet.name}", first)
             yield from lines
             yield ""
 
 
-def _lines(source: Source, sheet: Sheet) -> Iterator[str]:
+def _lines(source: Source, sheet: Sheet, is_numbered: bool) -> Iterator[str]:
     links, comments = _links(sheet), _comments(sheet)
     rows: list[_Texts] = []
     # Most rows have the same columns, and can share one tuple.
@@ -50,7 +51,7 @@ def _lines(source: Source, sheet: Sheet) -> Iterator[str]:
         rows.append((row.number, shapes.setdefault(columns, columns), texts))
 
     yield from _margins(sheet, "Header")
-    yield from _grid(rows, sorted(set().union(*shapes)))
+    yield from _grid(rows, sorted(set().union(*shapes)), is_numbered)
     for (number, column), texts in comments.items():
         if number not in sheet.hidden_rows and column not in sheet.hidden_columns:
             yield " ".join([f"{reference_to(number, column)}:", *texts])
@@ -73,7 +74,7 @@ def _texts(row: Row) -> tuple[tuple[int, ...], list[str]]:
     ]
 
 
-def _grid(rows: list[_Texts], used_columns: list[int]) -> Iterator[str]:
+def _grid(rows: list[_Texts], used_columns: list[int], is_numbered: bool) -> Iterator[str]:
     # Empty columns side by side count as one, which still keeps two tables apart.
     places, last = {}, 0
     width = 0
@@ -88,9 +89,12 @@ def _grid(rows: list[_Texts], used_columns: list[int]) -> Iterator[str]:
                 yield f"{reference_to(number, column)}: {text}"
         return
 
+    if is_numbered and rows:
+        letters = {place: reference_to(1, column)[:-1] for column, place in places.items()}
+        yield ",".join(["row", *(letters.get(place, "") for place in range(width))])
     line = io.StringIO()
     writer = csv.writer(line)
-    for _, columns, texts in rows:
+    for number, columns, texts in rows:
         fields = texts
         if len(texts) <= places[columns[-1]]:
             fields = [""] * (places[columns[-1]] + 1)
@@ -98,7 +102,7 @@ def _grid(rows: list[_Texts], used_columns: list[int]) -> Iterator[str]:
                 fields[places[column]] = text
         line.seek(0)
         line.truncate()
-        writer.writerow(fields)
+        writer.writerow([number, *fields] if is_numbered else fields)
         yield line.getvalue().removesuffix("\r\n")
 
 

@@ -5,7 +5,8 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Iterator
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -77,6 +78,14 @@ class _Archive:
         data = self._zip.read(entry)
         return _STRICT.sub(_TRANSITIONAL, data) if b"//purl.oclc.org/" in data else data
 
+    def with_parts(self, parts: dict[str, bytes]) -> bytes:
+        packed = io.BytesIO()
+        with zipfile.ZipFile(packed, "w") as changed:
+            for entry in self._zip.infolist():
+                data = parts.get(_key(entry.filename)) or self._zip.read(entry)
+                changed.writestr(copy(entry), data)
+        return packed.getvalue()
+
 
 def _key(name: str) -> str:
     return unquote(name).replace("\\", "/").lstrip("/").lower()
@@ -97,6 +106,15 @@ class Part:
 
     def parse(self) -> Element:
         return parse(self.read())
+
+    def beside(self, other: "Part") -> "Part":
+        """The part of this file that has the other's name."""
+        return Part(self._archive, other.name)
+
+    def archive_with(self, roots: dict[str, Element]) -> bytes:
+        """The whole file, with other XML in the parts of these names."""
+        write = partial(etree.tostring, encoding="UTF-8", xml_declaration=True, standalone=True)
+        return self._archive.with_parts({name: write(root) for name, root in roots.items()})
 
     def stream(self, path: str) -> Iterator[Element]:
         """The children of the element at `path` below the root, with few in memory at a time.

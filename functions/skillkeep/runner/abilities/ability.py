@@ -12,7 +12,9 @@ from skillkeep.runner.budget import Budget
 from skillkeep.runner.conversation.prompts import LISTED_DOCUMENTS
 from skillkeep.runner.conversation.review import Review
 from skillkeep.runner.files.deliveries import Deliveries
+from skillkeep.runner.files.inspection import Inspector
 from skillkeep.runner.files.mounts import Screening
+from skillkeep.runner.files.programs import Programs
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.findings import SealedText
 from skillkeep.runner.guard.guard import Guard
@@ -40,6 +42,8 @@ class RunContext:
     review: Review
     work: WorkFolder
     deliveries: Deliveries
+    programs: Programs
+    inspector: Inspector
     screening: Screening
     budget: Budget
     memory: "Memory"
@@ -81,6 +85,8 @@ class Result:
     part: FilePart | None = None
     # For the caller.
     notice: str | None = None
+    # A PNG or a JPEG, which the model gets with the text.
+    picture: bytes | None = None
 
 
 @dataclass(frozen=True)

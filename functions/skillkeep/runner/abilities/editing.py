@@ -77,7 +77,7 @@ def _edit(context: RunContext, arguments: Arguments | None) -> Result:
         raise ApiError("no_content", "It is not text in UTF-8. Write it anew.") from None
     is_scripts = context.work.files[asked.path].is_scripts
     # Edits can disguise a text, as free code can.
-    if is_scripts and asked.path in context.screening.kept_back():
+    if is_scripts and asked.path not in context.screening.for_free_code():
         return refusal("skill_sealed", "A script's file that may not be delivered stays as it is.")
     old, new = asked.old, asked.new
     if "\r\n" in text:  # The model has read it with plain line breaks.

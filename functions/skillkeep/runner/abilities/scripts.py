@@ -193,9 +193,10 @@ class _Calls:
             for id_ in asked.documents
             if id_ not in context.work.files
         }
-        hidden = set[str]() if is_script else context.screening.kept_back()
         files = context.work.files
-        sent = {name: file.content for name, file in files.items() if name not in hidden}
+        every_file = {name: file.content for name, file in files.items()}
+        sent = every_file if is_script else context.screening.for_free_code()
+        hidden = files.keys() - sent.keys()
         sources = [file.source for file in files.values() if file.source]
         ended = self._in_the_sandbox(checked, sent, is_script)
         if isinstance(ended, Result):

@@ -23,7 +23,7 @@ from skillkeep.runner.abilities.ability import (
     refusal,
     schema_for_a_model,
 )
-from skillkeep.runner.files.deliveries import NotDeliveredError
+from skillkeep.runner.files.inspection import NotDeliveredError
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.models.reply import Form
 from skillkeep.runs.attachments import FileName, require_size
@@ -104,7 +104,7 @@ def _read(
         # Only the last, for its next page, so that memory does not grow with the folder.
         readings.clear()
         with closing(ReaderProcess()) as reader:
-            readings[key] = reader.read(asked.path, bytes_of(context, asked.path))
+            readings[key] = _reading(reader, asked.path, bytes_of(context, asked.path))
     text, notes = readings[key].text, readings[key].notes
     if text is None:
         return refusal("no_content", f"{NO_CONTENT} {readings[key].why_no_text}")
@@ -121,15 +121,25 @@ def _read(
     )
 
 
+def _reading(reader: ReaderProcess, path: str, data: bytes) -> Reading:
+    if file_names.extension_of(path) in ("xlsx", "xlsm"):
+        return reader.apply("excel.reader:read", data, is_numbered=True)
+    return reader.read(path, data)
+
+
 def _deliver(context: RunContext, arguments: Arguments | None) -> Result:
     asked = validate(DeliverFile, as_meant(DeliverFile, arguments))
     path, text = asked.path, asked.text
     file = NamedFile(path, _content(context, path) if text is None else as_file(path, text))
+    is_new, kept = text is not None, context.work.files.get(path)
+    is_scripts = not is_new and kept is not None and kept.is_scripts
     try:
-        checked = context.deliveries.check(context.folder, file, is_new=text is not None)
+        checked = context.deliveries.check(
+            context.inspector, file, is_new=is_new, is_scripts=is_scripts
+        )
     except NotDeliveredError as reason:
         return refusal("skill_sealed", f"The file was not delivered. {reason}")
-    if text is not None:
+    if is_new:
         context.work.write(checked)
     context.deliveries.deliver(checked)
     files = context.work.files.items()

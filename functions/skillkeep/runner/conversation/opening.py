@@ -3,9 +3,10 @@
 from dataclasses import replace
 from itertools import accumulate
 
+from skillkeep import settings
 from skillkeep.calls.caller import Caller
 from skillkeep.reading import listings
-from skillkeep.runner.abilities import skill_files
+from skillkeep.runner.abilities import skill_files, viewing
 from skillkeep.runner.abilities.ability import Result, RunContext, refusal
 from skillkeep.runner.conversation import prompts
 from skillkeep.runner.conversation.memory import Memory
@@ -21,6 +22,7 @@ from skillkeep.text import tokens
 from skillkeep.threads import side_by_side
 
 _FILES_GONE = "Some files of earlier turns have expired, or may no longer be read."
+_BLIND = "You cannot see pictures or layout. Say so where it matters."
 _NO_ROOM = refusal("left_out", prompts.LEFT_OUT)
 _GONE = refusal("not_found", prompts.GONE)
 _SCRIPT_FILES_GONE = "The skill has changed, so the files that its scripts made before are gone."
@@ -80,7 +82,7 @@ def open_transcript(
         # Where the model itself read them: after a request, and before its answer.
         exchanges = [*recalled.get(index // 2, []), *ran.get(index // 2, [])]
         if exchanges and not index % 2:
-            transcript.add_calls([call for call, _ in exchanges])
+            transcript.add_calls([one.call for one in exchanges])
             transcript.add_results(exchanges)
     if context.documents:
         transcript.add_note(prompts.documents(context.documents))
@@ -88,6 +90,8 @@ def open_transcript(
     # A call cannot be repeated for the model, since its arguments are never stored.
     if live := [path for path in memory.sources if path.startswith(f"{connectors.ROOT}/")]:
         transcript.add_note(prompts.live_data(live))
+    if not settings.model_sees() and viewing.could_be_of_use(context):
+        transcript.add_note(_BLIND)
     if context.work.has_lost_script_files:
         transcript.add_note(_SCRIPT_FILES_GONE)
         memory.add_notice(_SCRIPT_FILES_GONE)
@@ -108,15 +112,15 @@ def _past_calls(calls: list[PastCall], toolbox: Toolbox, room: int) -> dict[int,
     offered = {ability.name for ability in toolbox.offered}
     by_turn: dict[int, list[Exchange]] = {}
     for number, past in reversed(list(enumerate(calls))):
-        exchange = ToolCall(f"call{number:05}", past.tool, past.arguments), past.end_of_result
+        call = ToolCall(f"call{number:05}", past.tool, past.arguments)
+        exchange = Exchange(call, past.end_of_result)
         if past.tool in offered and (room := room - _tokens_of(exchange)) >= 0:
             by_turn.setdefault(past.turn, []).insert(0, exchange)
     return by_turn
 
 
 def _tokens_of(exchange: Exchange) -> int:
-    call, result = exchange
-    return tokens.estimate(f"{call.arguments}{result}")
+    return tokens.estimate(str(exchange.call.arguments)) + exchange.tokens
 
 
 def _read_again(toolbox: Toolbox, memory: Memory, room: int) -> dict[int, list[Exchange]]:
@@ -147,5 +151,5 @@ def _read_again(toolbox: Toolbox, memory: Memory, room: int) -> dict[int, list[E
             result = _NO_ROOM
         elif result.status == "ok" and reference.digest not in ("", path_hash(result.text)):
             result = replace(result, text=f"{prompts.CHANGED}\n{result.text}")
-        by_turn.setdefault(reference.turn, []).insert(0, (call, toolbox.show(result)))
+        by_turn.setdefault(reference.turn, []).insert(0, Exchange(call, toolbox.show(result)))
     return by_turn

@@ -1,13 +1,32 @@
 """What the model is sent. It only ever grows, as the provider's cache and signatures require."""
 
 import json
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillkeep.runner.conversation import notes
 from skillkeep.runner.models.reply import Message, Prompt, Reply, ToolCall
 from skillkeep.text import tokens
 
-Exchange = tuple[ToolCall, str]
+# Claude counts a token for 750 pixels, and a page has about two million.
+_PICTURE_TOKENS = 2_600
+
+
+class Exchange(NamedTuple):
+    call: ToolCall
+    text: str
+    picture: bytes | None = None
+
+    @property
+    def tokens(self) -> int:
+        return tokens.estimate(self.text) + _PICTURE_TOKENS * bool(self.picture)
+
+    def as_block(self) -> dict[str, Any]:
+        content: list[dict[str, Any]] = [{"text": notes.defused(self.text)}]
+        if self.picture:
+            format_ = "png" if self.picture.startswith(b"\x89PNG") else "jpeg"
+            content.append({"image": {"format": format_, "source": {"bytes": self.picture}}})
+        # With no `status`, which only some models take. An error says in its text that it is one.
+        return {"toolResult": {"toolUseId": self.call.id, "content": content}}
 
 
 class Transcript:
@@ -34,12 +53,8 @@ class Transcript:
         self._add({"role": "assistant", "content": uses}, json.dumps(uses))
 
     def add_results(self, exchanges: list[Exchange]) -> None:
-        # With no `status`, which only some models take. An error says in its text that it is one.
-        results = [
-            {"toolResult": {"toolUseId": call.id, "content": [{"text": notes.defused(text)}]}}
-            for call, text in exchanges
-        ]
-        self._add({"role": "user", "content": results}, "".join(text for _, text in exchanges))
+        self._messages.append({"role": "user", "content": [one.as_block() for one in exchanges]})
+        self.tokens += sum(one.tokens for one in exchanges)
 
     def add_note(self, text: str) -> None:
         """Adds the server's own words to the next message.

@@ -5,7 +5,7 @@ from typing import NotRequired, TypedDict
 from skillkeep import deadline, settings
 from skillkeep.runner.abilities.ability import schema_for_a_model
 from skillkeep.runner.conversation import review
-from skillkeep.runner.conversation.transcript import Transcript
+from skillkeep.runner.conversation.transcript import Exchange, Transcript
 from skillkeep.runner.models import failures
 from skillkeep.runner.models.failures import ModelError
 from skillkeep.runner.models.reply import Reply
@@ -49,7 +49,7 @@ def _calls_a_tool() -> bool:
     transcript.add_text("user", "Read /data/check.md with your tool, and say the word in it.")
     calls = _reply_to(transcript).tool_calls
     if calls:
-        transcript.add_results([(call, "OK") for call in calls])
+        transcript.add_results([Exchange(call, "OK") for call in calls])
         _reply_to(transcript)
     return bool(calls)
 

@@ -1,30 +1,21 @@
 """The files that leave a run. Each is looked into and passed through the guard."""
 
-from contextlib import closing
 from hashlib import sha256
 
 from skillkeep import limits
 from skillkeep.documents import formula_cells, outgoing
-from skillkeep.documents.outgoing import PART_NOTE, PICTURE_NOTE
-from skillkeep.documents.process import ReaderProcess
-from skillkeep.documents.result import Reading
 from skillkeep.errors import ApiError, quoted
 from skillkeep.runner.events import CopiesFound, Listener
+from skillkeep.runner.files import workbooks
+from skillkeep.runner.files.inspection import PIECE_CHARACTERS, Inspector, NotDeliveredError
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.guard.guard import Checked, CopyError, Guard
-from skillkeep.skills.modes import listed_setting
-from skillkeep.store.library.files import SkillFolder
 from skillkeep.store.runs import runs
 from skillkeep.store.runs.runs import DeliveredFile, Run
-from skillkeep.text.file_names import extension_of
 from skillkeep.text.paths import name_of
 
-# The guard takes about three seconds for each million characters.
-_CHECKED_CHARACTERS = 8_000_000
-
-
-class NotDeliveredError(Exception):
-    """Its message is for the model, which can write the file again."""
+# So that a copy which straddles two pieces of a long text is still one run.
+_OVERLAP_CHARACTERS = 2_000
 
 
 class Deliveries:
@@ -35,7 +26,9 @@ class Deliveries:
         self._delivered: dict[str, DeliveredFile] = {}
         self._paths: dict[str, str] = {}
         self._withheld: set[str] = set()
-        self._readings: dict[tuple[str, str], Reading] = {}
+        # By name: what the model has been told is amiss in a workbook, and what its user will be.
+        self._warnings: dict[str, str] = {}
+        self._notices: dict[str, str] = {}
 
     @property
     def files(self) -> list[DeliveredFile]:
@@ -46,11 +39,17 @@ class Deliveries:
         """Counts the files whose last try was refused."""
         return len(self._withheld)
 
+    @property
+    def notices(self) -> list[str]:
+        return [f"{name}: {notice}" for name, notice in self._notices.items() if notice]
+
     def has(self, path: str) -> bool:
         return self._paths.get(name_of(path)) == path
 
-    def check(self, folder: SkillFolder, file: NamedFile, *, is_new: bool) -> Checked[NamedFile]:
-        """Raises unless it may be delivered. A new file's path is kept, so is checked too."""
+    def check(
+        self, inspector: Inspector, file: NamedFile, *, is_new: bool, is_scripts: bool
+    ) -> Checked[NamedFile]:
+        """Returns it as it may be delivered, or raises. A new file's path is checked too."""
         path, data = file
         name = name_of(path)
         if name in self._delivered and self._paths[name] != path:
@@ -61,12 +60,18 @@ class Deliveries:
             raise ApiError("request_too_large", f"A run delivers at most {limit} files.")
         # All the names together, since three of the skill's own are a listing.
         names = "\n".join(dict.fromkeys([*self._delivered, path if is_new else name]))
+        # Of a script's file, the model wrote only the code or arguments, which are reviewed.
+        written = f"{path}\n\n{data.decode()}" if is_new else name
         try:
-            with closing(ReaderProcess()) as reader:
-                text = self.text_of(folder, name, data, reader)
-            # Of a script's file, the model wrote only the code or arguments, which are reviewed.
-            written = f"{path}\n\n{data.decode()}" if is_new else name
-            return self._guard.check(file, f"{names}\n\n{text}", written=written)
+            computed = workbooks.with_values(name, data)
+            data, text = inspector.inspect(
+                name, computed.data, is_scripts=is_scripts, original=data
+            )
+            self._warn_once(name, computed)
+            text = f"{names}\n\n{text}"
+            for start in range(0, len(text), PIECE_CHARACTERS - _OVERLAP_CHARACTERS):
+                piece = text[start : start + PIECE_CHARACTERS]
+                checked = self._guard.check(NamedFile(path, data), piece, written=written)
         except CopyError as copy:
             self._withheld.add(name)
             self._tell(CopiesFound(is_repair_asked=True, verdict=copy.verdict))
@@ -74,6 +79,15 @@ class Deliveries:
         except NotDeliveredError:
             self._withheld.add(name)
             raise
+        self._notices[name] = computed.not_computed
+        return checked
+
+    def _warn_once(self, name: str, workbook: workbooks.Computed) -> None:
+        errors = f"It shows errors: {workbook.errors}." * bool(workbook.errors)
+        warning = " ".join(filter(None, [errors, workbook.not_computed]))
+        if warning not in ("", self._warnings.get(name)):
+            self._warnings[name] = warning
+            raise NotDeliveredError(f"{warning} Mend that, or deliver it again as it is.")
 
     def deliver(self, checked: Checked[NamedFile]) -> None:
         """Delivers it under its bare name, in place of what came from the same path."""
@@ -89,35 +103,3 @@ class Deliveries:
         )
         self._paths[name] = path
         self._withheld.discard(name)
-
-    def text_of(self, folder: SkillFolder, name: str, data: bytes, reader: ReaderProcess) -> str:
-        """Returns all that the guard must see of a file. Raises if it can never leave."""
-        digest = sha256(data).hexdigest()
-        if any(f.is_quotable and f.sha256 == digest for f in folder.manifest.files.values()):
-            return ""
-        if (reading := self._readings.get(key := (extension_of(name), digest))) is None:
-            reading = self._readings[key] = reader.read_every_part(name, data)
-        if reading.text is None:
-            raise NotDeliveredError(reading.why_no_text)
-        if data.startswith(outgoing.ZIP) and extension_of(name) not in outgoing.BINARY_TYPES:
-            raise NotDeliveredError("An Office file needs the ending .docx, .xlsx or .pptx.")
-        if len(reading.text) > _CHECKED_CHARACTERS:
-            raise NotDeliveredError("It holds too much text to be checked. Make it smaller.")
-        parts = {note.removeprefix(PART_NOTE) for note in reading.notes}
-        if data and self._guard.is_a_sealed_file({digest, *parts}):
-            raise NotDeliveredError("It is, or holds, one of the skill's own files.")
-        _require_allowed_pictures(folder, reading.notes)
-        return reading.text
-
-
-def _require_allowed_pictures(folder: SkillFolder, notes: list[str]) -> None:
-    listed = listed_setting(folder.manifest.frontmatter, "outputs")
-    allowed = {kind.lower().lstrip("*.").replace("jpeg", "jpg") for kind in listed}
-    # A PDF does not keep the kind of its pictures.
-    allowed |= {"any"} if allowed & {"png", "jpg"} else set()
-    pictures = {note.removeprefix(PICTURE_NOTE) for note in notes if note.startswith(PICTURE_NOTE)}
-    if pictures - allowed:
-        raise NotDeliveredError(
-            "It is or holds a picture, which cannot be checked, and this skill does not allow "
-            "that kind. Use text, a table or SVG."
-        )

@@ -8,7 +8,7 @@ import base64
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
-from hashlib import file_digest
+from hashlib import file_digest, sha256
 from tempfile import SpooledTemporaryFile
 from typing import IO, Annotated, Any, Literal, NamedTuple, Protocol
 
@@ -34,6 +34,16 @@ class Source(Protocol):
     @property
     def size(self) -> int: ...
     def read(self, first: int, end: int, /) -> bytes: ...
+
+
+class Mounted(NamedTuple):
+    sha256: str
+    size: int
+    read: Callable[[int, int], bytes]
+
+
+def in_memory(data: bytes) -> Mounted:
+    return Mounted(sha256(data).hexdigest(), len(data), lambda first, end: data[first:end])
 
 
 # Takes a file that a command made, with its digest and its size.

@@ -1,27 +1,21 @@
 """What the sandbox gets of a skill and of the work folder."""
 
-from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
 from functools import partial
-from hashlib import sha256
 from typing import NamedTuple
 
-from skillkeep.documents.process import ReaderProcess
-from skillkeep.runner.files.deliveries import Deliveries, NotDeliveredError
+from skillkeep import limits
+from skillkeep.runner.files.exchange import Mounted, in_memory
+from skillkeep.runner.files.inspection import PIECE_CHARACTERS, Inspector, NotDeliveredError
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.guard import CopyError, Guard
 from skillkeep.skills import scripts
 from skillkeep.store.library.files import SkillFolder
+from skillkeep.store.runs.work_folders import Content
 from skillkeep.threads import side_by_side
 
-# The guard takes about three seconds for each million characters.
-_CHECKED_CHARACTERS = 8_000_000
-
-
-class Mounted(NamedTuple):
-    sha256: str
-    size: int
-    read: Callable[[int, int], bytes]
+# Of all the scripts' files together, since the guard reads them together whenever one changes.
+_SCREENED_CHARACTERS = 2 * PIECE_CHARACTERS
 
 
 def of_the_skill(folder: SkillFolder, *, with_declared: bool) -> dict[str, Mounted]:
@@ -34,48 +28,56 @@ def _mounted(folder: SkillFolder, path: str) -> Mounted:
     file = folder.file(path)
     if not file.facts.interpreter:
         return Mounted(file.facts.sha256, file.facts.size, file.read_piece)
-    data = scripts.as_mounted(file.facts, file.read_bytes(), file.read_all_text())
-    return Mounted(sha256(data).hexdigest(), len(data), lambda first, end: data[first:end])
+    return in_memory(scripts.as_mounted(file.facts, file.read_bytes(), file.read_all_text()))
+
+
+class _Passed(NamedTuple):
+    content: Content
+    text: str
 
 
 class Screening:
-    """Decides which of the scripts' files free code does not get.
+    """Decides which of the scripts' files free code gets, and in what form.
 
     It can disguise anything, so it gets only what could be delivered. That counts as having left.
     """
 
-    def __init__(
-        self, folder: SkillFolder, work: WorkFolder, deliveries: Deliveries, guard: Guard
-    ) -> None:
-        self._folder = folder
+    def __init__(self, work: WorkFolder, inspector: Inspector, guard: Guard) -> None:
         self._work = work
-        self._deliveries = deliveries
+        self._inspector = inspector
         self._guard = guard
-        # The files' digests by name, and the names that were kept back of those.
-        self._last: tuple[dict[str, str], set[str]] = {}, set()
+        # By name and digest, the scripts' files as of the last time. None for one that failed.
+        self._seen: dict[tuple[str, str], _Passed | None] = {}
+        self._passed: dict[str, Content] = {}
 
-    def kept_back(self) -> set[str]:
+    def for_free_code(self) -> dict[str, Content]:
         files = self._work.files
-        made = {
-            name: files[name].content.sha256 for name in sorted(files) if files[name].is_scripts
-        }
-        if made != self._last[0]:
-            self._last = made, made.keys() - self._passing(list(made))
-        return self._last[1]
+        made = [(n, files[n].content.sha256) for n in sorted(files) if files[n].is_scripts]
+        if made != list(self._seen):
+            self._screen(made)
+        return {n: file.content for n, file in files.items() if not file.is_scripts} | self._passed
 
-    def _passing(self, names: list[str]) -> set[str]:
-        texts, room = {}, _CHECKED_CHARACTERS
-        with closing(ReaderProcess()) as reader:
-            for name in names:
-                if (content := self._work.files[name].content).size > room:
-                    continue
-                with suppress(NotDeliveredError):
-                    text = self._deliveries.text_of(self._folder, name, content.read(), reader)
-                    if len(text) <= room and not self._guard.foresee(f"{name}\n\n{text}").copies:
-                        texts[name], room = text, room - len(text)
+    def _screen(self, made: list[tuple[str, str]]) -> None:
+        seen, room = {}, _SCREENED_CHARACTERS
+        for key in made:
+            one = self._seen[key] if key in self._seen else self._alone(key[0])
+            seen[key] = one if one and len(one.text) <= room else None
+            room -= len(one.text) if one and seen[key] else 0
+        passing = {name: one for (name, _), one in seen.items() if one}
         try:
             # Together too, since a copy may be spread over files, or over their names.
-            together = "\n".join([*texts, *texts.values()])
-            return self._guard.check(set(texts), together, written="").value
+            together = "\n".join([*passing, *(one.text for one in passing.values())])
+            passing = self._guard.check(passing, together, written="").value
         except CopyError:
-            return set()
+            passing = {}
+        self._seen, self._passed = seen, {name: one.content for name, one in passing.items()}
+
+    def _alone(self, name: str) -> _Passed | None:
+        content = self._work.files[name].content
+        with suppress(NotDeliveredError):
+            if content.size <= limits.FILE_BYTES:
+                data, text = self._inspector.inspect(name, content.read(), is_scripts=True)
+                is_small = len(text) <= _SCREENED_CHARACTERS
+                if is_small and not self._guard.foresee(f"{name}\n\n{text}").copies:
+                    return _Passed(self._work.storage.content_of(data), text)
+        return None

@@ -16,7 +16,14 @@ from skillkeep.runner.guard.guard import Checked
 from skillkeep.runs.attachments import copy_of, too_large
 from skillkeep.store.aws import bucket
 from skillkeep.store.runs.runs import Run
-from skillkeep.store.runs.work_folders import Manifest, PastCall, Storage, WorkFile, folders_of
+from skillkeep.store.runs.work_folders import (
+    Content,
+    Manifest,
+    PastCall,
+    Storage,
+    WorkFile,
+    folders_of,
+)
 from skillkeep.text import file_names
 from skillkeep.threads import side_by_side
 
@@ -63,6 +70,9 @@ class WorkFolder:
             files={name: file for name, file in carried if file},
             calls=[call for call in calls if closed.isdisjoint(call.sources)],
         )
+        # By digest, with a name: all that has been here in this turn, and that no script made.
+        self.not_by_scripts: dict[str, tuple[str, Content]] = {}
+        self._note_origins()
         # Earlier turns' files that this turn no longer has.
         self.dropped = [name for name, file in carried if not file]
 
@@ -124,6 +134,14 @@ class WorkFolder:
         if both := files.keys() & folders:
             raise ApiError("conflict", f"{quoted(both.pop())} would be a file and a folder.")
         self.manifest = self.manifest.model_copy(update={"files": files})
+        self._note_origins()
+
+    def _note_origins(self) -> None:
+        self.not_by_scripts |= {
+            file.content.sha256: (name, file.content)
+            for name, file in self.files.items()
+            if not file.is_scripts
+        }
 
 
 def _unreadable(caller: Caller, sources: Iterable[str]) -> set[str]:

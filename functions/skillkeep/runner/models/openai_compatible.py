@@ -1,5 +1,6 @@
 """A server that speaks OpenAI's chat completions, translated to and from ConverseStream."""
 
+import base64
 import json
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -99,6 +100,10 @@ def _messages(message: Message) -> Iterator[dict[str, Any]]:
     for result in blocks_of(message, "toolResult"):
         text = result["content"][0]["text"]
         yield {"role": "tool", "tool_call_id": result["toolUseId"], "content": text}
+    # Only a user's message may hold a picture.
+    results = blocks_of(message, "toolResult")
+    if pictures := [one for result in results for one in blocks_of(result, "image")]:
+        yield {"role": "user", "content": list(map(_picture_part, pictures))}
     calls = [
         {
             "id": use["toolUseId"],
@@ -109,6 +114,12 @@ def _messages(message: Message) -> Iterator[dict[str, Any]]:
     ]
     if (text := "\n\n".join(blocks_of(message, "text"))) or calls:
         yield {"role": message["role"], "content": text, **({"tool_calls": calls} if calls else {})}
+
+
+def _picture_part(image: dict[str, Any]) -> dict[str, Any]:
+    digits = base64.b64encode(image["source"]["bytes"]).decode()
+    url = f"data:image/{image['format']};base64,{digits}"
+    return {"type": "image_url", "image_url": {"url": url}}
 
 
 def _chunks(response: urllib3.BaseHTTPResponse) -> Iterator[dict[str, Any]]:
