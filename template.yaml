@@ -13,6 +13,11 @@ Parameters:
     Default: ""
     AllowedPattern: "[a-z0-9.:-]*|arn:aws[a-z-]*:bedrock:[a-z0-9-]+:[0-9]{12}:(application-)?inference-profile/[a-z0-9.:-]+"
     Description: A cheaper model, to review whether an answer tells how its skill works. Empty leaves that to Model.
+  ModelSees:
+    Type: String
+    Default: auto
+    AllowedValues: [auto, "on", "off"]
+    Description: Whether Model takes images. "auto" goes by its id, which an application profile's ARN does not show.
   Runs:
     Type: String
     Default: "on"
@@ -23,6 +28,17 @@ Parameters:
     Default: "off"
     AllowedValues: ["on", "off"]
     Description: Whether runs may start a skill's scripts. It adds a sandbox function and a VPC.
+  SandboxImage:
+    Type: String
+    Default: ""
+    Description: The sandbox's image in ECR, for Scripts=on. `make deploy` builds it and sets this.
+  PackageIndex:
+    Type: String
+    Default: ""
+    NoEcho: true # It may hold a password.
+    AllowedPattern: '(https?://\S+)?'
+    ConstraintDescription: must be a URL, or empty
+    Description: The URL of the package index that skills' own libraries come from. Empty is the public one.
   MaxOutputTokens:
     Type: Number
     Default: 0
@@ -76,6 +92,11 @@ Rules:
              ap-southeast-2, ap-southeast-4]
           - !Ref AWS::Region
         AssertDescription: The default model has no profile that keeps data in this region's geography. Set the parameter Model, or Runs=off. A global. profile may send data to any region.
+  ScriptsHaveTheirImage:
+    RuleCondition: !Equals [!Ref Scripts, "on"]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SandboxImage, ""]]
+        AssertDescription: Scripts=on needs the sandbox's image. Run `make deploy PARAMETERS="Scripts=on"`, which builds it.
 
 Conditions:
   HasDefaultModel: !Equals [!Ref Model, default]
@@ -435,12 +456,39 @@ Resources:
       Events:
         Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/query_table", PayloadFormatVersion: "1.0"}}
 
+  StartUploadFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.tools.start_upload.handler
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [dynamodb:PutItem, dynamodb:UpdateItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["quota#*"]
+            - Effect: Allow
+              Action: [dynamodb:ConditionCheckItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["org#*", "key#*"]
+            # Upload links are signed with this role.
+            - Effect: Allow
+              Action: [s3:PutObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/start_upload", PayloadFormatVersion: "1.0"}}
+
   RunSkillFunction:
     Type: AWS::Serverless::Function
     Properties:
       Handler: skillkeep.tools.run_skill.handler
       Timeout: !If [HasFunctionUrl, 860, 29]
-      MemorySize: 512
       Environment:
         Variables:
           SKILLKEEP_RUN_WORKER: !Ref RunWorkerFunction
@@ -475,6 +523,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource: !GetAtt RunWorkerFunction.Arn
@@ -563,6 +620,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject, s3:PutObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource: !GetAtt RunWorkerFunction.Arn
@@ -729,6 +795,15 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
+            # Attached uploads, and none of the skills' archives beside them.
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${StagingBucket.Arn}/uploads/*.attachment
+            - Effect: Allow
+              Action: [s3:ListBucket]
+              Resource: !GetAtt StagingBucket.Arn
+              Condition:
+                StringLike: {s3:prefix: [uploads/*.attachment]}
             - Effect: Allow
               Action: [s3:PutObject]
               Resource: !Sub ${StagingBucket.Arn}/uploads/*
@@ -751,11 +826,13 @@ Resources:
       Handler: skillkeep.runner.worker.handler
       Timeout: 890
       MemorySize: 1769
+      EphemeralStorage: {Size: 1024}
       ReservedConcurrentExecutions: !If [HasRunConcurrency, !Ref RunConcurrency, !Ref AWS::NoValue]
       EventInvokeConfig: {MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60}
       Environment:
         Variables:
           SKILLKEEP_MAX_OUTPUT_TOKENS: !Ref MaxOutputTokens
+          SKILLKEEP_MODEL_SEES: !Ref ModelSees
           SKILLKEEP_REVIEW_MODEL: !Ref ReviewModel
           SKILLKEEP_SANDBOX: !If [HasScripts, !Ref SandboxFunction, ""]
       Policies:
@@ -845,14 +922,16 @@ Resources:
   SandboxFunction:
     Type: AWS::Lambda::Function
     Condition: HasScripts
+    # SAM would need Docker for it even with Scripts=off, so infra/sandbox_image.py builds it.
+    Metadata: {SkipBuild: true}
     Properties:
-      Code: functions/sandbox/
-      Handler: skillkeep_sandbox.handler.handler
-      Runtime: python3.13
+      PackageType: Image
+      Code: {ImageUri: !Ref SandboxImage}
       Architectures: [arm64]
-      # The script's 60 seconds and 2 GB, and some for the handler.
-      Timeout: 75
-      MemorySize: 2560
+      # The script's time, memory and disk, and some of each for the handler and its store.
+      Timeout: 330
+      MemorySize: 3008
+      EphemeralStorage: {Size: 6144}
       Role: !GetAtt SandboxRole.Arn
       TenancyConfig: {TenantIsolationMode: PER_TENANT}
       VpcConfig:
@@ -929,6 +1008,7 @@ Resources:
       Environment:
         Variables:
           SKILLKEEP_RUN_WORKER: !Ref RunWorkerFunction
+          SKILLKEEP_PACKAGE_INDEX: !Ref PackageIndex
       Policies:
         - Statement:
             - Effect: Allow
