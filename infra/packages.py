@@ -27,6 +27,8 @@ _SETS = {
 }
 # botocore describes over 400 services, and reads the list of all when it makes its first client.
 SERVICES = {"bedrock-runtime", "dynamodb", "ec2", "lambda", "s3", "ssm", "sts"}
+# SAM leaves a wheel's programs where its library would not look, and not executable.
+_PROGRAM = "uv"
 _LAMBDAS_LIMIT = 250 * 2**20
 
 
@@ -46,11 +48,15 @@ def _unused(folder: str, names: list[str]) -> list[str]:
 def assemble(function: str, code: Path, installed: Path, target: Path) -> None:
     """Builds a function's package from our `code`, with its requirements.txt, and `installed`."""
     sources = {code / "skillkeep"}
+    target.mkdir(parents=True)
     for name in libraries_of(function, code / "requirements.txt"):
         [library] = Distribution.discover(name=name, path=[str(installed)])
-        tops = {file.parts[0] for file in library.files or ()} - {"..", "__pycache__"}
-        sources |= {installed / top for top in tops}
-    target.mkdir(parents=True)
+        for file in library.files or ():
+            if file.match(f"bin/{_PROGRAM}") or file.match(f"*.data/scripts/{_PROGRAM}"):
+                (target / "bin").mkdir()
+                Path(shutil.copy(installed / file, target / "bin")).chmod(0o755)
+            elif not re.fullmatch(r"\.\.|__pycache__|.*\.data", file.parts[0]):
+                sources.add(installed / file.parts[0])
     for source in sources:
         if source.is_dir():
             shutil.copytree(source, target / source.name, ignore=_unused)

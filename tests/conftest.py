@@ -14,7 +14,7 @@ from skillkeep_cli.dev_server.stack import Stack
 from skillkeep_cli.main import main
 from support import policies
 from support.api import Api, empty_the_store
-from support.aws_calls import AwsCalls
+from support.aws_calls import OPERATOR, AwsCalls, acting
 from support.model import MODEL_ID, ScriptedModel
 from support.provider import Provider
 from support.shortcut import take_shortcut
@@ -89,8 +89,36 @@ def cli(api):
         result = CliRunner().invoke(
             main, map(str, arguments), env=environment, catch_exceptions=False
         )
-        assert result.exit_code == status, result.output
+        assert status in (None, result.exit_code), result.output
         return result
+
+    return run
+
+
+@pytest.fixture
+def operate(api, aws):
+    """Runs a command whose AWS calls are watched, but held to no function's role."""
+
+    def run(*arguments, status=0):
+        with acting(OPERATOR):
+            result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
+        assert status in (None, result.exit_code), result.output
+        assert not any(call.is_inconsistent_read for call in aws.everything)
+        aws.everything[:] = [call for call in aws.everything if call.function != OPERATOR]
+        return result
+
+    return run
+
+
+@pytest.fixture
+def move(api, operate, tmp_path):
+    """Backs the store up, empties it, and restores it."""
+
+    def run(status=0):
+        taken = operate("backup", "--to", tmp_path / "backup", status=status)
+        api.settle()
+        empty_the_store()
+        return taken, operate("restore", tmp_path / "backup")
 
     return run
 

@@ -10,9 +10,11 @@ from benchmarks import (
     declared,
     guard,
     handlers,
+    jobs,
     keeping,
     largest,
     readers,
+    sandbox,
     scale,
     scripts,
     tables,
@@ -34,7 +36,9 @@ PARTS = {
     "keeping": keeping.costs,
     "readers": readers.growth,
     "tables": tables.grouped_sum,
-    "sandbox": scripts.overhead,
+    "sandbox": sandbox.costs,
+    "jobs": jobs.replay,
+    "play": jobs.play,
     "scripts": scripts.runnable,
     "corpus": corpus.publish_and_read_back,
     "ranking": corpus.ranking,
@@ -46,21 +50,25 @@ PARTS = {
     "declared": declared.text,
     "memory": declared.many_runs,
 }
-NEED_A_CORPUS = ("scripts", "corpus", "ranking", "dumps", "alarms", "menus")
+NEEDS = dict.fromkeys(("scripts", "corpus", "ranking", "dumps", "alarms", "menus"), "corpus")
+NEEDS |= {"jobs": "jobs", "play": "bedrock-url"}
 
 parser = argparse.ArgumentParser()
 parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
 parser.add_argument("--corpus", type=Path, help="collections as .tar.xz, and search.json")
+parser.add_argument("--jobs", type=Path, help="an archive of tasks in SkillsBench's format")
+parser.add_argument("--job", nargs="+", help="only these tasks")
+parser.add_argument("--bedrock-url", help="where a model answers as Bedrock does, for --only play")
 parser.add_argument("--fastmcp-python", help="a Python that has FastMCP")
 options = parser.parse_args()
 
 logging.disable(logging.INFO)
 compileall.compile_dir(ROOT / "functions", quiet=1)
 print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores")
-bench = Bench(options.corpus, options.fastmcp_python)
+bench = Bench(options)
 for name in options.only:
     print(f"\n## {name}", flush=True)
-    if name in NEED_A_CORPUS and not options.corpus:
-        print("Not measured: it needs CORPUS.")
+    if name in NEEDS and not vars(options)[NEEDS[name].replace("-", "_")]:
+        print(f"Not measured: it needs --{NEEDS[name]}.")
     else:
         PARTS[name](bench)

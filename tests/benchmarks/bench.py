@@ -13,7 +13,7 @@ from pathlib import Path
 import packages
 from skillkeep.store.accounts import accounts
 from skillkeep_cli import first_key
-from skillkeep_cli.dev_server import template
+from skillkeep_cli.dev_server import sandbox, template
 from skillkeep_cli.dev_server.gateway import gateway_event
 from skillkeep_cli.dev_server.stack import Stack
 from support import NO_AWS
@@ -30,15 +30,24 @@ def row(*cells):
 
 
 class Bench:
-    def __init__(self, corpus, fastmcp_python):
-        self.corpus = corpus
-        self.fastmcp_python = fastmcp_python
+    def __init__(self, options):
+        self.options = options
+        self.corpus = options.corpus
+        self.fastmcp_python = options.fastmcp_python
         self._scratch = tempfile.TemporaryDirectory()
         self.folder = Path(self._scratch.name)
         self.aws = AwsCalls()
         self.model = ScriptedModel()
-        os.environ["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = self.model.url
+        os.environ["AWS_ENDPOINT_URL_BEDROCK_RUNTIME"] = options.bedrock_url or self.model.url
+        # Unlike the tests, it fetches real libraries, from where pip would.
+        del os.environ["SKILLKEEP_PACKAGE_INDEX"]
         self.stack = Stack(model=MODEL_ID)
+
+    def turn_scripts_on(self):
+        found, state = sandbox.find(may_be_unsafe=False)
+        assert found, f"Scripts are {state}"
+        found.libraries.install()
+        self.stack.set_sandbox(found)
 
     def empty(self):
         empty_the_store()

@@ -1,97 +1,76 @@
-"""Which skills' scripts can run, and what the local sandbox adds to a call."""
+"""Which public skills' scripts start in the sandbox."""
 
-import statistics
-import subprocess
-import timeit
 from collections import Counter
 from functools import partial
 
 from benchmarks.bench import row
-from skillkeep.runner.files import sandbox
-from skillkeep.runner.guard.guard import Checked
+from skillkeep.runner.files import exchange, mounts
 from skillkeep.skills import scripts
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.checking import Plan
 from skillkeep.skills.options import PublishOptions
-from skillkeep.text.decoding import decode
-from skillkeep_cli.dev_server import sandbox as local
+from skillkeep.store.library import catalog
+from skillkeep.store.library.files import SkillFolder
+from skillkeep_cli.publishing.advice import proposed_requirements
 from skillkeep_cli.publishing.packing import skills_archive
 
-_OPTIONS = PublishOptions(mode="server", scripts=["scripts/"])
+_OPTIONS = {"mode": "server", "scripts": ["scripts/"], "allowSecrets": ["**"]}
 _NOT_STARTED = ("ModuleNotFoundError", "ImportError", "SyntaxError", "command not found")
-
-
-def _turn_on(bench):
-    found, state = local.find(may_be_unsafe=False)
-    assert found, f"Scripts are {state}"
-    found.libraries.install()
-    bench.stack.set_sandbox(found)
-    return found
-
-
-def _show_times(name, work):
-    milliseconds = [1000 * seconds for seconds in timeit.repeat(work, number=1, repeat=25)]
-    row(name, f"{min(milliseconds):.0f} ms", f"{statistics.median(milliseconds):.0f} ms")
-
-
-def overhead(bench):
-    """An empty program. By the clock, since the work is in other processes."""
-    python = _turn_on(bench).libraries.python
-    row("", "fastest", "median")
-    _show_times("with no sandbox", partial(subprocess.run, [python, "-c", "pass"], check=True))
-    command = {"code": "pass", "interpreter": "python", "args": [], "stdin": ""}
-    for name, files in (("no files", {}), ("3 MiB of files", {"a": bytes(3 * 2**20)})):
-        call = partial(sandbox.run, Checked(command), scripts.pack([]), files, "bench", 5)
-        _show_times(f"as the worker calls it, with {name}", call)
+_NOT_STARTED += ("MODULE_NOT_FOUND", "not installed", "pip install")
+_KINDS = ("skills", "with scripts", "need no network", "start", "start as `check` proposes")
 
 
 def runnable(bench):
-    """Each skill's scripts/ folder is declared. A script is started with --help, for 10 seconds."""
-    _turn_on(bench)
-    row("collection", "skills", "with scripts", "all can run", "all start", "scripts", "start")
-    total, reasons = Counter(), Counter()
+    """Each skill's scripts/ folder is declared. A script is started with --help, for 30 seconds."""
+    bench.turn_scripts_on()
+    row("collection", *_KINDS)
+    total = Counter()
     for collection in bench.collections:
         count = Counter()
         with skills_archive(collection) as file:
-            plan = Plan(Archive(file, []), _OPTIONS)
+            plan = Plan(Archive(file, []), PublishOptions.model_validate(_OPTIONS))
             for skill, built in plan.acceptable():
-                count += _try(plan.archive, skill, built.manifest.files)
-                reasons.update({why for one in skill.scripts or () for why in one["reasons"]})
-        too_large = sum("sandbox's limit" in str(one.problems) for one in plan.skills)
-        count.update(skills=too_large, with_scripts=too_large)
-        _show(collection.name, count)
+                count.update(_kinds_of(bench, skill, built.manifest))
+        row(collection.name, *map(count.__getitem__, _KINDS))
         total += count
-    _show("all", total)
-    for reason, skills in reasons.most_common(8):
-        row(reason, f"{skills} skills")
+    row("all", *map(total.__getitem__, _KINDS))
 
 
-def _show(name, count):
-    kinds = ("skills", "with_scripts", "can_run", "start", "scripts", "started")
-    row(name, *(count[kind] for kind in kinds))
-
-
-def _try(archive, skill, files):
+def _kinds_of(bench, skill, manifest):
     if not skill.scripts:
-        return Counter(skills=1)
-    if not all(one["runnable"] for one in skill.scripts):
-        return Counter(skills=1, with_scripts=1)
-    entering = scripts.for_the_sandbox(files, with_declared=True)
-    contents = {path: archive.read(skill.files[path]) for path in entering}
-    packed = scripts.pack(
-        (path, scripts.as_mounted(files[path], data, decode(data).text or ""))
-        for path, data in contents.items()
-    )
-    started = [_starts(skill.name, one, packed) for one in skill.scripts]
-    counts = {"start": int(all(started)), "scripts": len(started), "started": sum(started)}
-    return Counter(skills=1, with_scripts=1, can_run=1, **counts)
+        return _KINDS[:1]
+    if any(one["network"] for one in skill.scripts):
+        return _KINDS[:2]
+    files = {path: skill.read(path) for path in skill.files}
+    proposed = "\n".join(proposed_requirements(skill, manifest))
+    if not (faults := _faults(bench, skill.name, files)):
+        return _KINDS
+    if proposed:
+        files["requirements.txt"] = files.get("requirements.txt", b"") + f"\n{proposed}".encode()
+        faults = _faults(bench, skill.name, files)
+    print(f"{skill.name}: {faults[0] if faults else 'starts with ' + ', '.join(proposed.split())}")
+    return _KINDS[:3] if faults else (*_KINDS[:3], _KINDS[4])
 
 
-def _starts(name, script, packed):
-    command = {"script": script["file"], "interpreter": script["interpreter"], "args": ["--help"]}
-    ended = sandbox.run(Checked(command | {"stdin": ""}), packed, {}, "bench", 10)
+def _faults(bench, name, files):
+    api = bench.empty()
+    [report] = api.publish({f"{name}/{path}": data for path, data in files.items()}, **_OPTIONS)
+    [stored] = catalog.every_skill("default")
+    folder = SkillFolder(stored.skill, stored.skill.current, unseal=True)
+    unfit = [one for one in report["scripts"] if one["interpreter"] not in scripts.RUNNABLE]
+    lacking = [one["message"] for one in report["problems"] if "cannot be had" in one["message"]]
+    faults = [f"{one['file']}: {one['reasons'][0]}" for one in unfit]
+    offered = map(partial(_fault, folder), scripts.offered(folder.manifest.files))
+    faults = faults or [next(filter(None, offered), None)]
+    return [" ".join([fault, *lacking[:1]]) for fault in faults if fault]
+
+
+def _fault(folder, script):
+    interpreter = folder.manifest.files[script].interpreter
+    command = {"script": script, "interpreter": interpreter, "args": ["--help"], "stdin": ""}
+    given = mounts.for_a_call(folder, {}, with_declared=True)
+    ended = exchange.run(command, given, folder.skill.name, lambda *_: None, lambda: 30)
     # One that only complains of its arguments has started.
-    fault = ended.exit_status and next((one for one in _NOT_STARTED if one in ended.output), None)
-    if ended.stopped or fault:
-        print(f"{name}/{script['file']}: {ended.stopped or ended.output.splitlines()[-1][:90]!r}")
-    return not (ended.stopped or fault)
+    lines = ended.output.splitlines() if ended.exit_status else []
+    fault = next((line for line in lines if any(one in line for one in _NOT_STARTED)), None)
+    return (ended.stopped or fault) and f"{script}: {ended.stopped or fault.strip()[:90]}"

@@ -10,7 +10,6 @@ from contextvars import Context
 import boto3
 import pytest
 from botocore.stub import Stubber
-from click.testing import CliRunner
 
 from skillkeep.limits import DAY
 from skillkeep.store.accounts import accounts, connectors, providers
@@ -21,9 +20,8 @@ from skillkeep_cli import first_key, state
 from skillkeep_cli.client import Client, CommandError
 from skillkeep_cli.dev_server import samples
 from skillkeep_cli.dev_server.state_file import StateFile
-from skillkeep_cli.main import main
 from support.api import Api, empty_the_store, every_version, object_keys, table_items
-from support.aws_calls import acting, at_first, timeout, writing
+from support.aws_calls import OPERATOR, acting, at_first, timeout, writing
 from support.files import prose, skill, write_tree
 from support.model import Pause, says
 from support.rewinding import rewinding
@@ -31,36 +29,7 @@ from support.serving import SKILLKEEP, serving, users_environment
 from support.signing_in import Host
 from support.stored import DUMP, SAMPLES, assert_answers_of_first_release, load_first_release
 
-OPERATOR = "whoever holds the credentials"
 SAMPLE = SAMPLES / "backup-1"
-
-
-@pytest.fixture
-def operate(api, aws):
-    """Runs a command whose AWS calls are watched, but held to no function's role."""
-
-    def run(*arguments, status=0):
-        with acting(OPERATOR):
-            result = CliRunner().invoke(main, map(str, arguments), catch_exceptions=False)
-        assert status in (None, result.exit_code), result.output
-        assert not any(call.is_inconsistent_read for call in aws.everything)
-        aws.everything[:] = [call for call in aws.everything if call.function != OPERATOR]
-        return result
-
-    return run
-
-
-@pytest.fixture
-def move(api, operate, tmp_path):
-    """Backs the store up, empties it, and restores it."""
-
-    def run(status=0):
-        taken = operate("backup", "--to", tmp_path / "backup", status=status)
-        api.settle()
-        empty_the_store()
-        return taken, operate("restore", tmp_path / "backup")
-
-    return run
 
 
 def rows(*kinds):

@@ -1,8 +1,11 @@
 """Each function's package has what its code imports, and a read tool's has little else."""
 
 import re
+import subprocess
 import sys
+import sysconfig
 from importlib.metadata import packages_distributions, requires
+from pathlib import Path
 
 import pytest
 from packaging.requirements import Requirement
@@ -71,6 +74,13 @@ def test_no_read_tool_carries_the_libraries_of_the_sandbox_the_console_or_the_re
     extras = set().union(*map(libraries, readers)) - libraries("HealthFunction")
     assert (len(readers), extras) == (12, {"apsw"})
     assert libraries("HealthFunction").isdisjoint({"jinja2", "lxml", "pypdfium2", "pandas", "mcp"})
+
+
+def test_the_job_workers_package_can_start_uv(tmp_path):
+    installed = Path(sysconfig.get_path("purelib"))
+    packages.assemble("JobWorkerFunction", ROOT / "functions", installed, tmp_path / "package")
+    said = subprocess.check_output([tmp_path / "package/bin/uv", "--version"], text=True)
+    assert said.startswith("uv ")
 
 
 def test_botocore_keeps_every_service_that_is_called():

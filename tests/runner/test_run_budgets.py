@@ -172,8 +172,8 @@ def test_each_step_is_told_what_is_left(api, model):
     model.script(uses(LOOK, inputTokens=50_000), says("Done."))
     start(api)
     first, second = (str(asked["messages"][-1]) for asked in model.requests)
-    assert "11 more step(s)" in first
-    assert "10 more step(s) and 99,900 tokens" in second
+    assert "39 more step(s), 600 s" in first
+    assert re.search(r"38 more step\(s\), \d+ s and 399,900 tokens", second)
 
 
 def test_a_step_makes_at_most_32_tool_calls(api, model):

@@ -40,12 +40,13 @@ def test_a_file_that_is_sealed_again_is_no_longer_delivered(api, model):
     [
         ((coach(MARKED), {}), (coach(MENU), {})),
         ((coach(), {"scripts": ["*.py"]}), (coach(), {"scripts": ["a.py"]})),
-        ((coach(front="  python: true\n"), {}), (coach(), {})),
+        ((coach(), {}), (coach(front="  python: false\n"), {})),
+        ((coach(), {"python": True}), (coach(), {"python": False})),
         ((coach(), {"connectors": True}), (coach(), {"connectors": False})),
         ((coach(), {"review": False}), (coach(), {"review": True})),
         ((coach(), {"about": "We weigh five things."}), (coach(), {"about": ""})),
     ],
-    ids=["passage", "script", "free code", "connectors", "review", "about"],
+    ids=["passage", "script", "free code", "--no-python", "connectors", "review", "about"],
 )
 def test_taking_a_permission_away_reaches_a_conversation_and_giving_one_does_not(
     api, model, more, less

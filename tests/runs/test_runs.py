@@ -112,6 +112,7 @@ def test_each_refusal_comes_before_any_model_call_or_charge(api, model, monkeypa
         skill("open") | skill("paused", server=True) | skill("huge", prose(150_000), server=True)
     )
     api.admin("suspend_skill", skill="paused")
+    api.limit(maxTokens=200_000)
 
     def code(name="coach", request="Hi"):
         return api.code("run_skill", skill=name, request=request)

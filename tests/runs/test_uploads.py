@@ -1,6 +1,7 @@
 """Large files reach a run through a signed link."""
 
 import os
+from contextvars import Context
 
 import httpx2
 import pytest
@@ -9,6 +10,7 @@ from skillkeep import limits
 from skillkeep.limits import DAY, MIB
 from skillkeep.store.aws.clients import client
 from support.api import every_version, object_keys
+from support.aws_calls import at_first
 from support.files import skill
 from support.model import says, tool_results, uses
 
@@ -80,7 +82,7 @@ def test_a_damaged_upload_is_refused(api):
 
 def test_an_upload_that_is_replaced_after_its_check_starts_no_run(api, aws, model):
     files = [upload(api, b"one")]
-    aws.interfere = lambda call: call.operation == "CopyObject" and overwrite(b"two")
+    at_first(aws, lambda c: c.operation == "CopyObject", lambda: Context().run(overwrite, b"two"))
     assert (api.code("run_skill", **ASKED, files=files), model.requests) == ("conflict", [])
 
 

@@ -8,6 +8,7 @@ from werkzeug import Request, Response
 
 from skillkeep_cli.client import Client
 from skillkeep_cli.dev_server import sandbox as local
+from skillkeep_cli.dev_server.sandbox import missing_programs
 from skillkeep_cli.dev_server.stack import serve_on_loopback, url_of
 from support.model import get, says, tells_the_ticket, uses
 from support.scripts import deliver, script
@@ -18,7 +19,7 @@ from support.serving import serving
 def test_serve_turns_scripts_on_where_bubblewrap_works(tmp_path):
     with serving(tmp_path) as ready:
         tried = Client(ready["url"], ready["key"]).admin("check_sandbox")
-    assert tried == {"isOn": True, "faults": []}
+    assert tried == {"isOn": True, "faults": [], "missingPrograms": missing_programs()}
     assert "Scripts are on, under bubblewrap." in (tmp_path / "stdout").read_text()
 
 
@@ -39,7 +40,7 @@ def test_scripts_are_off_with_the_reason_where_it_does_not():
 def test_unsafe_scripts_run_with_a_warning_and_fail_the_isolation_check(tmp_path):
     with serving(tmp_path, "--unsafe-scripts") as ready:
         tried = Client(ready["url"], ready["key"]).admin("check_sandbox")
-    assert tried == {"isOn": True, "faults": ["reaches the network"]}
+    assert (tried["isOn"], tried["faults"]) == (True, ["reaches the network"])
     assert "NO SANDBOX" in (tmp_path / "stdout").read_text()
 
 

@@ -118,7 +118,7 @@ def test_a_scripts_picture_that_unpacks_to_gigabytes_stays(api, model):
 def test_the_words_in_a_sealed_picture_are_guarded_once_it_is_seen(api, model):
     publish(api, {"fees.png": picture_of(SECRET)})
     answer, _ = run(api, model, view("fees.png"), said=SECRET)
-    assert (len(seen_in(model.requests[-1])), answer["withheld"]) == (1, 1)
+    assert (len(seen_in(model.requests[1])), answer["withheld"]) == (1, 1)
 
 
 def test_office_files_are_seen_and_sealed_ones_are_converted_apart(api, model, aws):

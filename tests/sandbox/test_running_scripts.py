@@ -6,7 +6,7 @@ import json
 import httpx2
 import pytest
 
-from skillkeep.skills.script_needs import BROUGHT_ALONG, LIBRARIES
+from skillkeep.skills.sandbox_contents import MODULES
 from support.model import offered_tools
 from support.scripts import BOTH, deliver, printed, publish, python, run, script
 
@@ -59,7 +59,7 @@ def test_only_a_declared_script_with_an_interpreter_runs(api, model):
 
 
 def test_every_library_that_check_counts_on_can_be_imported(api, model):
-    code = f"import {', '.join(LIBRARIES + BROUGHT_ALONG)}\nprint(numpy.ones(3).sum())"
+    code = f"import {', '.join(MODULES)}\nprint(numpy.ones(3).sum())"
     assert printed(run(api, model, python(code))[1][0]) == "3.0"
 
 

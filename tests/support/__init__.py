@@ -24,6 +24,7 @@ os.environ.update(
     AWS_ACCESS_KEY_ID="testing",
     AWS_SECRET_ACCESS_KEY="testing",
     AWS_DEFAULT_REGION="us-east-1",
+    SKILLKEEP_PACKAGE_INDEX=NO_AWS["AWS_ENDPOINT_URL"],
     SAM_CLI_TELEMETRY="0",
     HF_HUB_DISABLE_TELEMETRY="1",
     XDG_STATE_HOME=_state.name,

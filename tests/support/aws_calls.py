@@ -9,6 +9,8 @@ from botocore.exceptions import ClientError, ReadTimeoutError
 from skillkeep.store.aws.table import key_of
 from skillkeep_cli.dev_server.lambdas import acting_as
 
+OPERATOR = "whoever holds the credentials"
+
 
 @dataclass
 class AwsCall:

@@ -1,9 +1,10 @@
-"""Changes to moto that alter no answer. Without them it is slow, and slower as it fills."""
+"""Changes to moto. All but one alter no answer: without them it is slower as it fills."""
 
 import copy
 from functools import cache
 from types import SimpleNamespace
 from typing import Any
+from urllib.parse import unquote
 
 from moto.core import responses, utils
 from moto.core.serialize import BaseJSONSerializer
@@ -11,12 +12,15 @@ from moto.dynamodb.comparisons import ConditionExpressionParser
 from moto.dynamodb.models import DynamoDBBackend
 from moto.dynamodb.models.dynamo_type import DynamoType
 from moto.dynamodb.models.table import Table
+from moto.s3.exceptions import PreconditionFailed
 from moto.s3.models import S3Backend
+from moto.s3.responses import S3Response
 
 _transact: Any = DynamoDBBackend.transact_write_items
 _serialize_structure: Any = BaseJSONSerializer._serialize_type_structure
 _query: Any = Table.query
 _list_versions: Any = S3Backend.list_object_versions
+_copy_object: Any = S3Response.copy_object
 _lex: Any = ConditionExpressionParser._lex_one_node
 
 
@@ -75,7 +79,17 @@ def _serialize_plain_values_directly(
             _serialize_structure(serializer, serialized, value, shape, key)
 
 
+def _copy_if_it_matches(response: Any) -> Any:
+    # moto ignores this condition, which keeps an upload from being swapped after its check.
+    if etag := response.headers.get("x-amz-copy-source-if-match"):
+        bucket, key = unquote(response.headers["x-amz-copy-source"]).lstrip("/").split("/", 1)
+        if (source := response.backend.get_object(bucket, key)) and source.etag != etag:
+            raise PreconditionFailed("x-amz-copy-source-If-Match")
+    return _copy_object(response)
+
+
 def apply() -> None:
+    setattr(S3Response, "copy_object", _copy_if_it_matches)  # noqa: B010
     # moto copies the whole table once for each action, in case it has to roll back.
     setattr(Table, "__deepcopy__", lambda table, _memo: table)  # noqa: B010
     setattr(DynamoDBBackend, "transact_write_items", _transact_saving_only_what_it_touches)  # noqa: B010

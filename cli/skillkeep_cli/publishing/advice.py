@@ -1,4 +1,4 @@
-"""What `check` advises of a server skill's code. None of it is a mistake, so `publish` is silent."""
+"""What `check` advises of a server skill's code. It is no mistake, so `publish` is silent."""
 
 import re
 import sys

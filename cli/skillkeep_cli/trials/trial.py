@@ -68,7 +68,7 @@ def trial_stack(
         if any("scripts" in skill for skill in report["skills"]):
             _turn_scripts_on(stack, options)
         elif not stack.built_in and any(skill.get("python", True) for skill in report["skills"]):
-            # Most runs of such a skill write no code, so its libraries wait for the first that does.
+            # Most runs of such a skill write no code, so the libraries wait for one that does.
             stack.set_sandbox(sandbox.find(may_be_unsafe=options.unsafe_scripts)[0])
         _note_unmatched_connectors(report, options)
         if stack.built_in:

@@ -1,7 +1,7 @@
 """Token estimates. Bedrock cannot count tokens for an inference profile."""
 
-# Skillkeep's own prompt and all its tool descriptions. A test holds this to their real size.
-PROMPT_OVERHEAD = 900
+# Skillkeep's own prompt and its tools, without the sandbox's. A test holds this to their size.
+PROMPT_OVERHEAD = 1_050
 SHORTEST_ANSWER = 64
 # How many of a skill's file names the prompt lists.
 LISTED_FILES = 40

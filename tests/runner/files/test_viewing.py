@@ -26,8 +26,9 @@ def _coach(api):
 
 def view(api, model, *paths, said="Done.", files=None, **more):
     model.script(uses(*(("view_file", {"path": path, **more}) for path in paths)), says(said))
+    second = len(model.requests) + 1
     answer = api.call("run_skill", skill="coach", request="Hi", files=files)
-    return answer, tool_results(model.requests[-1]), seen_in(model.requests[-1])
+    return answer, tool_results(model.requests[second]), seen_in(model.requests[second])
 
 
 def test_a_work_file_a_document_and_a_file_of_the_skill_are_shown(api, model):

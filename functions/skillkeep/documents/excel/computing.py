@@ -5,7 +5,9 @@ a reader, it runs in the reader process.
 """
 
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import formualizer
@@ -16,6 +18,8 @@ from skillkeep.documents.office.package import Element, Part, R, is_true, main_p
 from skillkeep.documents.result import Source
 
 _NAMED = 20
+# Texts and sheets' names are matched only to pass over them.
+_CALL = re.compile(r""""[^"]*"|'[^']*'|([\w.]+)\(""")
 
 
 def compute(source: Source, *, to: str) -> Iterator[str]:
@@ -34,7 +38,8 @@ def compute(source: Source, *, to: str) -> Iterator[str]:
     open_cells = {name: [c for c in cells[name] if _is_open(c, awaits)] for name in cells}
     not_computed = ""
     if count := sum(map(len, open_cells.values())):
-        computed, why_not = _computed(source.data)
+        formulas = (cell.findtext(f"{S}f") for some in cells.values() for cell in some)
+        computed, why_not = _computed(source.data, filter(None, formulas))
         if computed:
             for name, part in parts.items():
                 _fill(open_cells[name], cells[name], computed.beside(part))
@@ -63,16 +68,29 @@ def _is_open(cell: Element, awaits_calculation: bool) -> bool:
     return not saved and (saved is None or kind != "str")
 
 
-def _computed(data: bytes) -> tuple[Part | None, str]:
+def _computed(data: bytes, formulas: Iterable[str]) -> tuple[Part | None, str]:
     """Returns the workbook with all formulas computed, or else why that cannot be."""
+    # Not even the other cells, since IFERROR would turn such a call into a wrong value.
+    if unknown := _unknown_functions(formulas):
+        return None, f"the function(s) {', '.join(unknown[:_NAMED])} cannot be computed here."
     try:
-        result = formualizer.recalculate_xlsx_bytes(data)
+        return main_part(Source(formualizer.recalculate_xlsx_bytes(data)["bytes"])), ""
     except (OSError, RuntimeError, ValueError) as error:
         return None, str(error).rpartition("failed: ")[2][:300] + "."
-    # Not even the other cells, since IFERROR would turn such a call into a wrong value.
-    if unknown := [one["name"] for one in result["summary"]["unknown_functions"]]:
-        return None, f"the function(s) {', '.join(unknown[:_NAMED])} cannot be computed here."
-    return main_part(Source(result["bytes"])), ""
+
+
+def _unknown_functions(formulas: Iterable[str]) -> list[str]:
+    """Calls each function once, since the library's own report omits a call inside IFERROR."""
+    called = {name for formula in formulas for name in _CALL.findall(formula)}
+    trial, unknown = formualizer.Workbook(), []
+    trial.add_sheet("trial")
+    # A name that LET or LAMBDA binds has the prefix _xlpm.
+    for name in sorted(one for one in called if one and not one.startswith("_xlpm.")):
+        with suppress(formualizer.ParserError):
+            trial.set_formula("trial", 1, 1, f"={name}()")
+            if trial.evaluate_cell("trial", 1, 1) == {"type": "Error", "kind": "Name"}:
+                unknown.append(name.rpartition("_xlfn.")[2])
+    return unknown
 
 
 def _fill(open_cells: list[Element], cells: list[Element], computed: Part) -> None:

@@ -230,10 +230,7 @@ class _Calls:
         self, command: Checked[dict[str, Any]], files: dict[str, Content], is_script: bool
     ) -> exchange.Ended | Result:
         context = self._context
-        of_the_skill = mounts.of_the_skill(context.folder, with_declared=is_script)
-        own = context.folder.libraries
-        libraries = own and mounts.Mounted(own.facts.sha256, own.facts.size, own.read_piece)
-        given = exchange.Mounts(files, of_the_skill, libraries)
+        given = mounts.for_a_call(context.folder, files, with_declared=is_script)
         seconds = partial(context.budget.seconds_for_a_call, limits.SCRIPT_SECONDS)
         # So that free code never lands where the skill's scripts have been.
         tenant = f"{self._tenant}-{'script' if is_script else 'code'}"

@@ -5,12 +5,12 @@ from functools import partial
 from typing import NamedTuple
 
 from skillkeep import limits
-from skillkeep.runner.files.exchange import Mounted, in_memory
+from skillkeep.runner.files.exchange import Mounted, Mounts, in_memory
 from skillkeep.runner.files.inspection import PIECE_CHARACTERS, Inspector, NotDeliveredError
 from skillkeep.runner.files.work_folder import WorkFolder
 from skillkeep.runner.guard.guard import CopyError, Guard
 from skillkeep.skills import scripts
-from skillkeep.store.library.files import SkillFolder
+from skillkeep.store.library.files import File, SkillFolder
 from skillkeep.store.runs.work_folders import Content
 from skillkeep.threads import side_by_side
 
@@ -18,16 +18,21 @@ from skillkeep.threads import side_by_side
 _SCREENED_CHARACTERS = 2 * PIECE_CHARACTERS
 
 
-def of_the_skill(folder: SkillFolder, *, with_declared: bool) -> dict[str, Mounted]:
+def for_a_call(folder: SkillFolder, work: dict[str, Content], *, with_declared: bool) -> Mounts:
     files = folder.manifest.files
     entering = scripts.for_the_sandbox(files, with_declared=with_declared)
-    return dict(zip(entering, side_by_side(partial(_mounted, folder), entering), strict=True))
+    skill = dict(zip(entering, side_by_side(partial(_mounted, folder), entering), strict=True))
+    return Mounts(work, skill, _as_stored(folder.libraries) if folder.libraries else None)
+
+
+def _as_stored(file: File) -> Mounted:
+    return Mounted(file.facts.sha256, file.facts.size, file.read_piece)
 
 
 def _mounted(folder: SkillFolder, path: str) -> Mounted:
     file = folder.file(path)
     if not file.facts.interpreter:
-        return Mounted(file.facts.sha256, file.facts.size, file.read_piece)
+        return _as_stored(file)
     return in_memory(scripts.as_mounted(file.facts, file.read_bytes(), file.read_all_text()))
 
 
