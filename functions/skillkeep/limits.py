@@ -105,7 +105,7 @@ ALLOWANCE = 0.1
 ## Files and scripts
 
 #: A day's uploads for an organisation's runs
-UPLOADED_BYTES_PER_DAY = 10_240 * MIB
+DAILY_UPLOAD_BYTES = 10_240 * MIB
 #: A work folder
 WORK_BYTES = 256 * MIB
 #: Its files

@@ -25,7 +25,13 @@ from support.scripts import deliver, script
 _HOME = re.compile(r"(?<![\w.])/(?:root|app)\b")
 _ITS_SKILLS = re.compile(r"/root/(?:\.claude|environment)/skills/[\w-]+")
 _PIP = re.compile(r"pip3? install(.*)")
-_REPLAY = 'sed "s#@WORK@#$PWD#g; s#@SKILL@#$SKILL_DIR#g" "$SKILL_DIR/scripts/solution" > ~/solve.sh'
+# A solution may import the job's files, which a script can do only if it asks to.
+_REPLAY = """sed "s#@WORK@#$PWD#g; s#@SKILL@#$SKILL_DIR#g" $SKILL_DIR/scripts/solution > ~/solve.sh
+PYTHONPATH=$PYTHONPATH:$PWD bash ~/solve.sh"""
+
+
+def _installed_by(commands):
+    return [word for line in _PIP.findall(commands) for word in line.split() if word[0].isalpha()]
 
 
 class Job:
@@ -50,19 +56,23 @@ class Job:
                 files |= {Path(target, one.relative_to(found)): one for one in below}
             else:
                 files[Path(target + source * (target[-1:] in "/"))] = found
-        return {path.as_posix(): found.read_bytes() for path, found in files.items()}
+        return {
+            path.as_posix(): _HOME.sub(".", found.read_text()).encode()
+            if path.suffix == ".py"
+            else found.read_bytes()
+            for path, found in files.items()
+        }
 
-    def libraries(self, *more):
-        """By name, since the job's versions are for other Pythons."""
-        lines = _PIP.findall("\n".join([self._dockerfile, self.solution, *more]))
-        words = (word for line in lines for word in line.split() if word[0].isalpha())
-        return sorted({requirements.name_in(word) for word in words})
+    @property
+    def libraries(self):
+        """Those that its solution installs, with their versions, and its image's by name."""
+        of_the_image = map(requirements.name_in, _installed_by(self._dockerfile))
+        return [*_installed_by(self.solution), *(n for n in of_the_image if "pytest" not in n)]
 
     def as_one_skill(self, **more):
         """A run follows one skill, so the job's skills are joined."""
         top, bodies = self.folder / "environment/skills", []
-        needs = [name for name in self.libraries() if not name.startswith("pytest")]
-        files = {"requirements.txt": "\n".join(needs), **more}
+        files = {"requirements.txt": "\n".join(self.libraries), **more}
         for path in sorted(filter(Path.is_file, top.rglob("*"))):
             inside = path.relative_to(top).parts
             if path.name == "SKILL.md":
@@ -81,7 +91,8 @@ class Job:
         tests = {path: _HOME.sub(str(home), text) for path, text in tests.items()}
         write_tree(home, self.inputs | tests | made)
         command = [find_uv_bin(), "run", "-q", "--no-project", "--isolated", "-p", sys.executable]
-        command += [f"--with={name}" for name in self.libraries(self._text("tests/test.sh"))]
+        of_the_tests = map(requirements.name_in, _installed_by(self._text("tests/test.sh")))
+        command += [f"--with={one}" for one in (*self.libraries, *of_the_tests)]
         command += ["--with=pytest", "python", "-m", "pytest", "-q", "tests/test_outputs.py"]
         environment = os.environ | package_index.variables(for_the_operator=True)
         done = subprocess.run(command, cwd=home, env=environment, capture_output=True, text=True)
@@ -91,25 +102,34 @@ class Job:
 def replay(bench):
     """A scripted model runs the job's own solution, as a declared script."""
 
-    def prepare(api, job):
+    def prepare(job):
         solution = _HOME.sub("@WORK@", _ITS_SKILLS.sub("@SKILL@", _PIP.sub("true", job.solution)))
-        more = {"scripts/solution": solution, "scripts/replay.sh": f"{_REPLAY} && bash ~/solve.sh"}
-        api.publish(job.as_one_skill(**more), scripts=["scripts/", "reference/"])
+        more = {"scripts/solution": solution, "scripts/replay.sh": _REPLAY}
 
         def delivering(request):
             [heard] = tool_results(request)
+            if not heard.startswith("exitStatus: 0"):
+                print(heard[:600])
+                return says("It failed.")
             changed = re.search(r"^changed: (.*)", heard, re.MULTILINE)
             asked = [one for one in json.loads(changed[1]) if Path(one).name in job.request]
-            return uses(*map(deliver, asked)) if asked else says(heard)
+            return uses(*map(deliver, asked))
 
-        bench.model.script(uses(script("replay.sh")), delivering, says("Done."))
+        def ending(request):
+            for heard in tool_results(request):
+                if not heard.startswith("Delivered"):
+                    print(heard)
+            return says("Done.")
+
+        bench.model.script(uses(script("replay.sh")), delivering, ending)
+        return job.as_one_skill(**more)
 
     _do_each(bench, prepare)
 
 
 def play(bench):
     """The model at --bedrock-url gets the request and the job's skills, as their author's."""
-    _do_each(bench, lambda api, job: api.publish(job.as_one_skill(), scripts=["scripts/"]))
+    _do_each(bench, Job.as_one_skill)
 
 
 def _do_each(bench, prepare):
@@ -121,7 +141,8 @@ def _do_each(bench, prepare):
         api, job = bench.empty(), Job(instruction.parent)
         if bench.options.job and job.name not in bench.options.job:
             continue
-        prepare(api, job)
+        [report] = api.publish(prepare(job), scripts=["scripts/"])
+        print(*(f"{one['message']}\n" for one in report["problems"]), end="")
         files = [run_files.attachment(api.client, *one) for one in job.inputs.items()]
         began, asked = time.monotonic(), {"skill": "job", "request": job.request, "files": files}
         try:

@@ -48,6 +48,7 @@ def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
         "/tools/query_table": hidden(
             "read", "not_found", id="/data/a.csv", sql="SELECT * FROM data"
         ),
+        "/tools/start_upload": Case("run", {"name": "a", "size": 1}),
         "/tools/run_skill": hidden("run", "unknown_skill", skill="coach", request="Hi"),
         "/tools/get_run": hidden("run", "not_found", runId=run_id),
         "/tools/cancel_run": hidden("run", "not_found", runId=run_id),

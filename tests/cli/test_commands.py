@@ -205,7 +205,7 @@ def test_a_client_from_taking_on_to_erasing(cli):
     assert (changed["runs"], changed["maxSteps"], changed["maxSeconds"], changed["shared"]) == (
         False,
         3,
-        180,
+        600,
         ["/shared/a"],
     )
     created = cli(

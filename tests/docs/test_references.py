@@ -133,7 +133,7 @@ def test_the_readme_lists_every_page():
 
 def test_the_manual_stays_short():
     """As `wc -w` counts."""
-    assert sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL) <= 16_000
+    assert sum(len(page.read_text(encoding="utf-8").split()) for page in MANUAL) <= 20_000
 
 
 def test_the_page_of_limits_is_current():

@@ -88,6 +88,7 @@ def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
     assert writers == {
         f"{name}Function"
         for name in (
+            "StartUpload",
             "RunSkill",
             "GetRun",
             "CancelRun",

@@ -96,7 +96,7 @@ def test_an_upload_is_its_keys_own_for_a_day(api, wait):
 
 
 def test_uploads_count_against_the_days_limit(api, monkeypatch, wait):
-    monkeypatch.setattr(limits, "UPLOADED_BYTES_PER_DAY", 3 * MIB)
+    monkeypatch.setattr(limits, "DAILY_UPLOAD_BYTES", 3 * MIB)
     codes = [api.code("start_upload", name="a", size=size * MIB) for size in (2, 2, 1)]
     assert codes == ["ok", "rate_limited", "ok"]
     wait(DAY)

@@ -7,6 +7,7 @@ import httpx2
 import pytest
 
 from skillkeep.skills.sandbox_contents import MODULES
+from support.files import prose
 from support.model import offered_tools
 from support.scripts import BOTH, deliver, printed, publish, python, run, script
 
@@ -169,3 +170,13 @@ def test_each_run_and_kind_of_call_is_a_tenant_of_its_own(api, model, aws):
     ids = [call.parameters["TenantId"] for call in aws.everything if "TenantId" in call.parameters]
     in_turn = [tenant for tenant, _ in itertools.groupby(ids)]
     assert [in_turn.index(one) for one in in_turn] == [0, 1, 0, 3, 4, 3]
+
+
+@pytest.mark.parametrize("is_callers", [True, False])
+def test_a_result_may_repeat_the_callers_columns_though_the_skill_has_them(api, model, is_callers):
+    columns = ",".join(prose(40).split())
+    publish(api, {"scripts/head.py": f"open('out.csv', 'w').write({columns!r})"})
+    files = [{"name": "in.csv", "text": f"{columns}\n1" if is_callers else "a\n1"}]
+    listing = python("import os; print('out.csv' in os.listdir())")
+    answer, heard = run(api, model, script("head.py"), listing, deliver("out.csv"), files=files)
+    assert (printed(heard[1]), len(answer["files"])) == (str(is_callers), int(is_callers))

@@ -56,6 +56,7 @@ def test_a_script_that_passes_a_limit(api, model, code, report):
         ("import numpy; numpy.ones(2**30)", "2 GB of memory"),
         ("import mmap; mmap.mmap(-1, 3 * 2**30, mmap.MAP_PRIVATE)", "2 GB of memory"),
         ("os.kill(os.getpid(), 9)", "2 GB of memory"),
+        ("import time; a = b'x' * 1700 * 2**20; time.sleep(1); os.kill(0, 11)", "2 GB of memory"),
         ("open('/tmp/a', 'w').truncate(2**33)", "filled the disk"),
     ],
 )

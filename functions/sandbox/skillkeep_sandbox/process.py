@@ -119,6 +119,7 @@ def _watch(
     """Reads the output until the command ends or reaches a limit. Returns that limit."""
     disk = os.statvfs(folder.parent)
     began = looked = time.monotonic()
+    peak = 0
     while child.poll() is None:
         if output.is_closed:
             time.sleep(0.001)
@@ -129,9 +130,13 @@ def _watch(
         if (now := time.monotonic()) > began + seconds:
             return "time"
         if now > looked + _LOOK_EVERY_SECONDS:
-            looked = now
-            if limit := _limit_reached(disk, os.statvfs(folder.parent), _processes(others)):
+            looked, processes = now, _processes(others)
+            peak = max(peak, sum(processes.values()))
+            if limit := _limit_reached(disk, os.statvfs(folder.parent), processes):
                 return limit
+    # Compiled code that is refused memory often just crashes. A shell adds 128 to the signal.
+    if abs(child.returncode) % 128 == signal.SIGSEGV and peak > 0.75 * MEMORY_BYTES:
+        return "memory"
     return _limit_reached(disk, os.statvfs(folder.parent), _processes(others))
 
 

@@ -31,6 +31,7 @@ def variables(*, for_the_operator: bool) -> dict[str, str]:
         "UV_INDEX_STRATEGY": "unsafe-best-match",  # As pip chooses among several.
         "UV_INSECURE_HOST": " ".join(pips.get("trusted-host", "").split()),
         "UV_OFFLINE": "1" * (pips.get("no-index", "").lower() in ("1", "true", "yes", "on")),
+        "UV_HTTP_TIMEOUT": pips.get("timeout", pips.get("default-timeout", "")).partition(".")[0],
         "SSL_CERT_FILE": pips.get("cert", ""),
         "ALL_PROXY": pips.get("proxy", ""),
         "NETRC": os.environ.get("NETRC", os.path.expanduser("~/.netrc")) * for_the_operator,

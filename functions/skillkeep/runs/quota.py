@@ -59,7 +59,7 @@ def require_few_declined(rows: Rows, key_id: str, path: str, now: float) -> None
 
 
 def too_many_uploads() -> ApiError:
-    limit = f"{limits.UPLOADED_BYTES_PER_DAY // (1024 * limits.MIB)} GiB of uploads a day"
+    limit = f"{limits.DAILY_UPLOAD_BYTES // (1024 * limits.MIB)} GiB of uploads a day"
     return _reached(limit, limits.DAY - time.time() % limits.DAY)
 
 

@@ -26,6 +26,8 @@ from skillkeep.text.file_names import extension_of
 # The guard takes this much at a time, in about three seconds for each million.
 PIECE_CHARACTERS = 4_000_000
 _OCR_PICTURES = 100
+_EXEMPT_FILES = 20
+_EXEMPT_START = 100_000
 
 
 class NotDeliveredError(Exception):
@@ -48,6 +50,19 @@ class Inspector:
         self._programs = programs
         # By the digest of a file that holds nothing sealed: the digests of its parts.
         self._open_parts: dict[str, set[str]] = {}
+        self._exempted: set[str] = set()
+
+    def exempt_callers_files(self) -> None:
+        """Lets the start of each of the caller's files pass the guard.
+
+        A result repeats headings and columns of its input, which the skill may name too. Code
+        reads that input where the guard does not see it, so this waits for a copy to be found.
+        """
+        new = {d: file for d, file in self._work.callers.items() if d not in self._exempted}
+        self._exempted |= new.keys()
+        with closing(ReaderProcess()) as reader:
+            for name, content in list(new.values())[:_EXEMPT_FILES]:
+                self._guard.exempt((reader.read(name, content.read()).text or "")[:_EXEMPT_START])
 
     @cached_property
     def _quotable(self) -> dict[str, str]:

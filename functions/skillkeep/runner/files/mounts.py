@@ -82,7 +82,11 @@ class Screening:
         with suppress(NotDeliveredError):
             if content.size <= limits.FILE_BYTES:
                 data, text = self._inspector.inspect(name, content.read(), is_scripts=True)
-                is_small = len(text) <= _SCREENED_CHARACTERS
-                if is_small and not self._guard.foresee(f"{name}\n\n{text}").copies:
+                if len(text) <= _SCREENED_CHARACTERS and self._passes(f"{name}\n\n{text}"):
                     return _Passed(self._work.storage.content_of(data), text)
         return None
+
+    def _passes(self, text: str) -> bool:
+        if self._guard.foresee(text).copies:
+            self._inspector.exempt_callers_files()
+        return not self._guard.foresee(text).copies

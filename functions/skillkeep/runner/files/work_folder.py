@@ -72,6 +72,8 @@ class WorkFolder:
         )
         # By digest, with a name: all that has been here in this turn, and that no script made.
         self.not_by_scripts: dict[str, tuple[str, Content]] = {}
+        # Likewise, those of them that are the caller's own.
+        self.callers: dict[str, tuple[str, Content]] = {}
         self._note_origins()
         # Earlier turns' files that this turn no longer has.
         self.dropped = [name for name, file in carried if not file]
@@ -137,11 +139,11 @@ class WorkFolder:
         self._note_origins()
 
     def _note_origins(self) -> None:
-        self.not_by_scripts |= {
-            file.content.sha256: (name, file.content)
-            for name, file in self.files.items()
-            if not file.is_scripts
-        }
+        for name, file in self.files.items():
+            if not file.is_scripts:
+                self.not_by_scripts[file.content.sha256] = name, file.content
+            if file.is_callers:
+                self.callers[file.content.sha256] = name, file.content
 
 
 def _unreadable(caller: Caller, sources: Iterable[str]) -> set[str]:

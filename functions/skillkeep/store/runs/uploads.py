@@ -62,7 +62,7 @@ def recording(upload: Upload, over_the_limit: ApiError) -> list[Write]:
     now, amount = time.time(), max(upload.size, _LEAST_BYTES)
     day = f"quota#{upload.org}", f"uploaded#{quotas.day_of(now)}"
     count = writes.count(day, {"spent": amount}, expires=now + 2 * limits.DAY)
-    most = limits.UPLOADED_BYTES_PER_DAY - amount
+    most = limits.DAILY_UPLOAD_BYTES - amount
     return [
         writes.put(row(upload.org, upload.id), upload),
         quotas.if_spent_at_most(count, most, otherwise=over_the_limit),
