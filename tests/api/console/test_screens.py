@@ -301,6 +301,17 @@ def test_what_is_prepared_during_a_run_is_kept_for_its_author_alone(api, model, 
     assert console.get_by_label("Your request").input_value() == ""
 
 
+def test_a_key_that_can_only_run_attaches_a_file(api, model, page):
+    api.publish(skill("coach", server=True))
+    page.goto(api.stack.gateway.entrance(api.new_key("run").key))
+    page.goto("/console/run?skill=coach")
+    page.get_by_label("Your request").fill("Help.")
+    page.get_by_label("Attach files").set_input_files(file("notes.txt", b"Notes"))
+    press(page, "Send")
+    expect(page.get_by_label("Your reply")).to_be_visible()
+    assert "notes.txt" in str(model.requests[0])
+
+
 def test_a_run_that_fails_gives_the_request_back(api, model, console):
     api.publish(skill("coach", server=True))
     model.script(Refusal("AccessDeniedException", 403))

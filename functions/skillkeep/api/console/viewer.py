@@ -78,11 +78,8 @@ class Viewer:
 
     def page(self, template: str, /, **facts: Any) -> Response:
         # Lambda carries 6 MB, so uploads go straight to S3.
-        policy = (
-            {"connect-src": f"'self' {jobs.upload_place()}"}
-            if self.may("write", "operator")
-            else {}
-        )
+        may_upload = self.may("run", "write", "operator")
+        policy = {"connect-src": f"'self' {jobs.upload_place()}"} if may_upload else {}
         return pages.page(template, policy=policy, viewer=self, **facts)
 
 
