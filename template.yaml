@@ -579,6 +579,33 @@ Resources:
                   dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*"]
       Events:
         Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/cancel_run", PayloadFormatVersion: "1.0"}}
+  RateRunFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.tools.rate_run.handler
+      MemorySize: 512
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*", "feedback#*"]
+            - Effect: Allow
+              Action: [dynamodb:ConditionCheckItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["org#*", "key#*"]
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${Bucket.Arn}/runs/*
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/rate_run", PayloadFormatVersion: "1.0"}}
 
   McpFunction:
     Type: AWS::Serverless::Function
@@ -610,7 +637,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*"]
+                  dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*", "feedback#*"]
             - Effect: Allow
               Action: [dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
@@ -711,7 +738,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "exposure#*", "connector#*"]
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "exposure#*", "connector#*"]
             # Connectors' tokens and providers' secrets, which it cannot read back.
             - Effect: Allow
               Action: [ssm:PutParameter, ssm:DeleteParameter]
@@ -722,6 +749,10 @@ Resources:
             - Effect: Allow
               Action: [s3:PutObject]
               Resource: !Sub ${StagingBucket.Arn}/uploads/*
+            # Tailoring, which it cannot read back.
+            - Effect: Allow
+              Action: [s3:PutObject, s3:DeleteObject, s3:DeleteObjectVersion]
+              Resource: !Sub ${Bucket.Arn}/tailoring/*
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource:
@@ -791,7 +822,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "connector#*"]
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "feedback#*", "connector#*"]
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]
@@ -810,6 +841,10 @@ Resources:
             - Effect: Allow
               Action: [ssm:PutParameter, ssm:DeleteParameter]
               Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/skillkeep/${AWS::StackName}/connectors/*
+            # Tailoring, which it cannot read back.
+            - Effect: Allow
+              Action: [s3:PutObject, s3:DeleteObject, s3:DeleteObjectVersion]
+              Resource: !Sub ${Bucket.Arn}/tailoring/*
             - Effect: Allow
               Action: [lambda:InvokeFunction]
               Resource:
@@ -844,6 +879,7 @@ Resources:
               Action: [s3:GetObject]
               Resource:
                 - !Sub ${Bucket.Arn}/sealed/*
+                - !Sub ${Bucket.Arn}/tailoring/*
                 - !Sub ${Bucket.Arn}/open/*
                 - !Sub ${Bucket.Arn}/data/*
                 - !Sub ${Bucket.Arn}/index/*
@@ -854,7 +890,7 @@ Resources:
               Action: [s3:ListBucket]
               Resource: !GetAtt Bucket.Arn
               Condition:
-                StringLike: {s3:prefix: [sealed/*, open/*, data/*, index/*, work/*, guard/*]}
+                StringLike: {s3:prefix: [sealed/*, tailoring/*, open/*, data/*, index/*, work/*, guard/*]}
             - Effect: Allow
               Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
               Resource: !GetAtt Table.Arn

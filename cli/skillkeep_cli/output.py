@@ -46,7 +46,14 @@ def table(heading: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
 
 def problem_line(problem: dict[str, Any]) -> str:
     place = problem["file"] + (f":{problem['line']}" if "line" in problem else "")
+    if "count" in problem:
+        return f"warning: {problem['count']:,} times, first at {place}: {problem['message']}"
     return f"  {problem['severity']}: {place}: {problem['message']}"
+
+
+def finding_line(finding: dict[str, Any]) -> str:
+    place = f"{finding['file']}:{finding['line']}"
+    return f"  {'new ' * finding['new']}finding: {place}: {finding['message']}: {finding['text']}"
 
 
 def script_line(script: dict[str, Any]) -> str:

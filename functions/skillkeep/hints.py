@@ -18,6 +18,10 @@ HINTS = {
     "list_orgs": Wording("See `skillkeep org list`."),
     "list_connectors": Wording("See `skillkeep connector list`."),
     "list_skills": Wording("See `skillkeep list`."),
+    "list_drafts": Wording("See `skillkeep drafts`."),
+    "force_release": Wording(
+        "To release it all the same, pass --force.", "Reload this page to release it all the same."
+    ),
     "maybe_shared": Wording("For a shared skill, pass --shared."),
     "ask_for_scope": Wording("", "Ask an administrator."),
     "check_address": Wording("", "Check it, or use a key."),

@@ -24,6 +24,13 @@ FRONT_MATTER_BYTES = 64 * KIB
 ABOUT_CHARACTERS = 2_000
 #: Links to other skills that count
 LINKED_SKILLS = 200
+#: A skill's open drafts
+OPEN_DRAFTS = 20
+# Every call reads them, with the organisation's record.
+#: An organisation's pins, and its tailored skills
+PINS = 200
+#: One skill's tailoring
+TAILORING_CHARACTERS = 50_000
 #: An organisation's skills, or those in `/shared`
 SKILLS_PER_LIBRARY = 20_000
 #: An organisation's documents
@@ -96,6 +103,11 @@ TOKENS_PER_DAY = 100_000_000_000
 KEEP_DAYS = 30
 #: The review, on Bedrock
 REVIEW_SECONDS = 30
+#: A rating's comment
+COMMENT_CHARACTERS = 2_000
+# It must fit one item of the table.
+#: A conversation that is shared with it
+SHARED_CONVERSATION_BYTES = 300 * KIB
 # The security page explains these three.
 # A key is kept from a skill once this many of its runs in a day, and over this share, disclose.
 DECLINED_RUNS = 5

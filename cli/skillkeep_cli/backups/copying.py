@@ -7,6 +7,7 @@ from hashlib import sha256
 from pydantic import ValidationError
 
 from skillkeep.skills.manifest import Manifest, md5_of
+from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import bucket, table
 from skillkeep.store.aws.table import Item, Rows
 from skillkeep.store.library import catalog, library_archives
@@ -67,8 +68,7 @@ def _settled(
 
 
 def _revision_rows(skill: Skill) -> list[table.Key]:
-    numbers = range(skill.first_revision, skill.last_revision + 1)
-    return [catalog.revision_row(skill.library, skill.row, number) for number in numbers]
+    return [catalog.revision_row(skill.library, skill.row, number) for number in skill.numbers]
 
 
 def _copy_skill(writer: Writer, copy: Copy) -> None:
@@ -117,6 +117,14 @@ def _fetch(writer: Writer, copy: Copy, key: str) -> bytes | None:
     if data is not None:
         copy.objects.append(writer.add(key, data, {}))
     return data
+
+
+def of_tailoring(writer: Writer, org: Org) -> Copy:
+    copy = Copy([])
+    for name, tailoring in org.tailored.items():
+        if _fetch(writer, copy, tailoring.key) is None:
+            copy.damaged.append(f"the tailoring of {name} for {org.name}")
+    return copy
 
 
 def of_others(writer: Writer, key: str) -> Copy:

@@ -15,7 +15,7 @@ from botocore.exceptions import ClientError
 
 from skillkeep.errors import ApiError
 from skillkeep.store import kinds
-from skillkeep.store.accounts import accounts
+from skillkeep.store.accounts import accounts, tailoring
 from skillkeep.store.aws import bucket, table, writes
 from skillkeep.store.aws.clients import error_code
 from skillkeep.store.aws.table import Item, Key, Rows
@@ -39,7 +39,7 @@ from skillkeep_cli.client import CommandError, Progress
 
 _TRIES = 5
 # These are copied by their rows, are made anew by a restore, or are jobs' reports.
-_NOT_LISTED = {*files.AREAS, "data", "index", "jobs"}
+_NOT_LISTED = {*files.AREAS, tailoring.AREA, "data", "index", "jobs"}
 
 
 class _OvertakenError(Exception):
@@ -113,6 +113,9 @@ def _try(writer: Writer, progress: Progress, closed: Container[Key]) -> Backup:
                 items.append(item)
             case "copied":
                 items.append(item)
+        if org in present and key == accounts.org_row(org):
+            record = table.record_in(item, accounts.Org)
+            tasks += [partial(copying.of_tailoring, writer, record)] * bool(record.tailored)
     copies = _carry_out(tasks, progress)
     if not orgs.items() <= _organisations().items():
         raise _OvertakenError
@@ -160,7 +163,7 @@ def _carry_out(tasks: list[Callable[[], Copy]], progress: Progress) -> list[Copy
 
 
 def _derived_from(copies: list[Copy]) -> Iterator[Item]:
-    live: dict[str, list[tuple[Skill, McpEntry]]] = defaultdict(list)
+    skills: dict[str, list[tuple[Skill, McpEntry]]] = defaultdict(list)
     stored: dict[str, list[Document]] = defaultdict(list)
     for first, *others in (copy.items for copy in copies if copy.items):
         kind, _, library = table.key_of(first)[0].partition("#")
@@ -169,6 +172,6 @@ def _derived_from(copies: list[Copy]) -> Iterator[Item]:
         elif not (skill := table.record_in(first, Skill)).removed:
             past = (table.record_in(item, PastRevision) for item in others)
             entries = {one.revision.number: one.entry for one in past}
-            live[library].append((skill, entries.get(skill.current.number)))
-    for library in {*live, *stored}:
-        yield from derived.items(library, live[library], stored[library])
+            skills[library].append((skill, entries.get(skill.current.number)))
+    for library in {*skills, *stored}:
+        yield from derived.items(library, skills[library], stored[library])

@@ -1,4 +1,5 @@
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -58,7 +59,7 @@ def remove_org(session: Session, name: str, yes: bool) -> None:
 @org.command("list")
 @with_session()
 def list_orgs(session: Session) -> None:
-    """List organisations with their limits."""
+    """List organisations with their limits, pins and tailoring."""
     answer = session.client.admin("list_orgs")
     session.show(answer, _table_of(answer["orgs"]))
 
@@ -78,9 +79,17 @@ def list_orgs(session: Session) -> None:
 @click.option("--remove-shared", multiple=True, metavar="PATH", help="Take this part away.")
 @click.option("--shared", multiple=True, metavar="PATH", help="Give it these parts, and no others.")
 @click.option("--no-shared", is_flag=True, help="Give it none of /shared.")
+@click.option(
+    "--pin",
+    multiple=True,
+    metavar="SKILL@N",
+    help="Hold it on revision N of a shared skill, old or draft. With no @N, hold a skill or a "
+    "collection where it is now.",
+)
+@click.option("--unpin", multiple=True, metavar="SKILL", help="Or a collection.")
 @with_session()
 def set_org(session: Session, name: str, runs: str | None, no_shared: bool, **given: Any) -> None:
-    """Change its limits, and the shared skills that it gets."""
+    """Change its limits, the shared skills that it gets, and its pins."""
     edits = given["add_shared"] or given["remove_shared"]
     if sum(map(bool, (given["shared"], no_shared, edits))) > 1:
         raise click.UsageError(
@@ -100,7 +109,7 @@ def set_org(session: Session, name: str, runs: str | None, no_shared: bool, **gi
 @click.option(
     "--domain", "domains", multiple=True, metavar="DOMAIN", help="Whose addresses get in."
 )
-@click.option("--scopes", help="Some of read,run,write,admin.")
+@click.option("--scopes", help="Some of read,run,propose,write,admin.")
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="Confine its people to this.")
 @click.option("--off", is_flag=True, help="Switch it off, which signs its people out.")
 @with_session()
@@ -155,7 +164,21 @@ def _table_of(orgs: list[dict[str, Any]]) -> str:
         for one in orgs
     ]
     heading = ("ORG", "STATE", "RUNS", "RUNS/MIN", "TOKENS/DAY", "SECONDS", "TOKENS", "STEPS")
-    return output.table((*heading, "KEEP DAYS", "TOKENS/MONTH", "BYTES", "SHARED"), rows)
+    table = output.table((*heading, "KEEP DAYS", "TOKENS/MONTH", "BYTES", "SHARED"), rows)
+    return "\n".join([table, *(line for one in orgs for line in _own_versions(one))])
+
+
+def _own_versions(org: dict[str, Any]) -> Iterator[str]:
+    for pin in org["pins"]:
+        current = pin["currentRevision"]
+        state = {
+            "current": "the current one",
+            "behind": f"behind {current}",
+            "ahead": f"ahead of {current}" if current else "which is not released",
+            "lapsed": "which no longer applies",
+        }[pin["state"]]
+        yield f"{org['name']} is pinned on {pin['path']}@{pin['revision']}, {state}."
+    yield from (f"{org['name']} has {name} tailored." for name in org["tailored"])
 
 
 @click.group()
@@ -165,8 +188,15 @@ def key() -> None:
 
 @key.command("create")
 @org_option
-@click.option("--scopes", required=True, help="Some of read,run,write,admin,operator.")
+@click.option("--scopes", required=True, help="Some of read,run,propose,write,admin,operator.")
 @click.option("--path", "paths", multiple=True, metavar="PATH", help="Confine the key to this.")
+@click.option(
+    "--write-path",
+    "writePaths",
+    multiple=True,
+    metavar="PATH",
+    help="Confine its changes to this, and not its reads.",
+)
 @click.option(
     "--expires",
     "expiresDays",
@@ -195,7 +225,7 @@ def list_keys(session: Session, org: str | None) -> None:
             one["id"],
             one["kind"],
             ",".join(one["scopes"]),
-            " ".join(one["paths"]) or "/",
+            _paths_of(one),
             one["createdAt"],
             _end_of(one),
             one["label"],
@@ -204,6 +234,11 @@ def list_keys(session: Session, org: str | None) -> None:
     ]
     heading = ("ID", "KIND", "SCOPES", "PATHS", "CREATED", "ENDS", "LABEL")
     session.show(answer, output.table(heading, rows))
+
+
+def _paths_of(key: dict[str, Any]) -> str:
+    changes = f" (changes {' '.join(key['writePaths'])})" if key["writePaths"] else ""
+    return (" ".join(key["paths"]) or "/") + changes
 
 
 def _end_of(key: dict[str, Any]) -> str:

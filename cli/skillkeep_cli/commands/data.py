@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from skillkeep.skills.report import error, warning
+from skillkeep.skills.report import error, warning, without_repeats
 from skillkeep.text import paths
 from skillkeep.threads import side_by_side
 from skillkeep_cli import disk, output, path_types, state
@@ -169,11 +169,12 @@ def _status(document: dict[str, Any]) -> str:
 
 def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[str]:
     lines = []
-    for document in report["documents"]:
+    documents, repeated = without_repeats(report["documents"])
+    for document in documents:
         if document["problems"] or not only_notable:
             lines.append(f"{_status(document):<9}  {document['path']}")
             lines += map(output.problem_line, document["problems"])
-    lines += map(output.problem_line, report["problems"])
+    lines += map(output.problem_line, [*report["problems"], *repeated])
     removed = report.get("removed", [])
     lines += (f"removed    {path}" for path in removed)
     counts = Counter(map(_status, report["documents"])) + Counter(removed=len(removed))

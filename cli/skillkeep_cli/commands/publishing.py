@@ -23,6 +23,9 @@ from skillkeep_cli.trials.options import TrialOptions, eval_options
     "--dry-run/--no-dry-run", default=None, help="Report what would change, and change nothing."
 )
 @click.option(
+    "--draft/--no-draft", default=None, help="Store revisions that nobody gets until a release."
+)
+@click.option(
     "--force/--no-force",
     default=None,
     help="Publish over revisions that you have not pulled, or that came from another repository.",
@@ -36,6 +39,7 @@ def publish(
     session: Session,
     with_evals: bool | None,
     dry_run: bool | None,
+    draft: bool | None,
     force: bool | None,
     **given: Any,
 ) -> None:
@@ -71,6 +75,7 @@ def publish(
         raise click.UsageError("The options of `eval` need --eval.")
     arguments, client = as_arguments(origin, source, **given), session.client
     arguments |= {"dryRun": _either(dry_run, file.dry_run), "refuse": {}}
+    arguments["draft"] = _either(draft, file.draft)
     # Only the flag counts for this: a repository does not decide to replace another's skills.
     arguments["force"] = bool(force)
     arguments["cloneOf"] = [] if origin.commit else repository.clone_of(path)
@@ -83,7 +88,8 @@ def publish(
     if with_evals:
         # They are tried as they will be published, with the options that they keep.
         kept = {one["name"]: one["kept"] for one in upload(dryRun=True)["skills"] if "kept" in one}
-        arguments["refuse"] |= _failing_their_evals(path, {**arguments, "keep": kept}, trial)
+        failing, arguments["evals"] = _evaluated(path, {**arguments, "keep": kept}, trial)
+        arguments["refuse"] |= failing
     report = upload()
     stored = report.pop("lock", {})
     if not arguments["dryRun"]:
@@ -95,9 +101,10 @@ def _either(flag: bool | None, in_file: bool) -> bool:
     return in_file if flag is None else flag
 
 
-def _failing_their_evals(
+def _evaluated(
     path: Path, arguments: dict[str, Any], trial: TrialOptions
-) -> dict[str, str]:
+) -> tuple[dict[str, str], dict[str, dict[str, int]]]:
+    """Returns, by name, why each failing skill is refused, and each skill's score."""
     from skillkeep_cli.trials import evaluation, reports  # moto is slow to import.
 
     shaping = ["quotable", "scripts", "python", "connectors", "allowSecrets"]
@@ -108,7 +115,11 @@ def _failing_their_evals(
     if trial.junit:
         reports.write_junit(results, trial.junit)
     shortfalls = {one["name"]: evaluation.shortfall(one, trial.min_pass) for one in results}
-    return {name: f"Its evals failed. {why}" for name, why in shortfalls.items() if why}
+    scored = (one for one in results if one["total"])
+    return (
+        {name: f"Its evals failed. {why}" for name, why in shortfalls.items() if why},
+        {one["name"]: {"passed": one["passed"], "total": one["total"]} for one in scored},
+    )
 
 
 @click.command()

@@ -62,20 +62,22 @@ def _branches(folder: dict[str, Any], indent: str) -> Iterator[str]:
 
 @click.command()
 @click.argument("id_", metavar="ID")
+@click.option("--revision", metavar="N", type=click.IntRange(1), help="Of a skill's file.")
 @with_session(json=False)
-def cat(session: Session, id_: str) -> None:
+def cat(session: Session, id_: str, revision: int | None) -> None:
     """Print a file's text."""
-    for text in _pages(session.client, id_):
+    for text in _pages(session.client, id_, revision):
         # A pipe gets the text exactly.
         sys.stdout.buffer.write((output.harmless(text) if sys.stdout.isatty() else text).encode())
     sys.stdout.buffer.flush()
 
 
-def _pages(client: Client, id_: str) -> Iterator[str]:
+def _pages(client: Client, id_: str, revision: int | None) -> Iterator[str]:
+    tool, more = ("skill_get_content", {"revision": revision}) if revision else ("get_content", {})
     start: str | None = "0"
     first_hash = None
     while start is not None:
-        page = client.tool_text("get_content", id=id_, start=start, length=limits.PAGE_CHARACTERS)
+        page = client.tool_text(tool, id=id_, start=start, length=limits.PAGE_CHARACTERS, **more)
         head, _, rest = page.partition("\n=== FILE CONTENT ===\n")
         header = dict(line.split(": ", 1) for line in head.split("\n")[1:])
         first_hash = first_hash or header["hash"]

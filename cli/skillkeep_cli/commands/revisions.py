@@ -21,17 +21,23 @@ def revisions(session: Session, **which: Any) -> None:
     rows = [
         (
             f"{r['revision']}{' *' if r['current'] else ''}",
+            r["state"],
             r["mode"],
             r["publishedAt"],
             r["publishedBy"],
             r["keyLabel"],
             r["commit"][:12],
-            r["note"],
+            " ".join(filter(None, [r["note"], _rejection_of(r)])),
         )
         for r in answer["revisions"]
     ]
-    heading = ("REVISION", "MODE", "PUBLISHED", "BY KEY", "LABEL", "COMMIT", "NOTE")
+    heading = ("REVISION", "STATE", "MODE", "PUBLISHED", "BY KEY", "LABEL", "COMMIT", "NOTE")
     session.show(answer, output.table(heading, rows))
+
+
+def _rejection_of(revision: dict[str, Any]) -> str:
+    why = f": {revision['rejection']}" if revision["rejection"] else ""
+    return f"(rejected by {revision['rejectedBy']}{why})" if revision["rejectedBy"] else ""
 
 
 @_skill_command
@@ -40,6 +46,7 @@ def rollback(session: Session, **which: Any) -> None:
     """Make revision N the current one."""
     skill = session.client.admin("rollback_skill", **which)
     session.show(skill, f"{skill['path']} is at revision {skill['revision']}.")
+    output.warn(*skill["warnings"])
 
 
 @_skill_command
@@ -80,7 +87,7 @@ def restore_skill(session: Session, **which: Any) -> None:
     It also fails if the name has been published again.
     """
     skill = session.client.admin("restore_skill", **which)
-    state = "" if skill["available"] else ", and still suspended"
+    state = "" if skill["available"] else ", and still suspended or unreleased"
     session.show(skill, f"{skill['path']} is back at revision {skill['revision']}{state}.")
 
 
@@ -90,7 +97,8 @@ def restore_skill(session: Session, **which: Any) -> None:
 def diff(session: Session, **which: Any) -> None:
     """Show what changed from revision N to M: by default the current one, and the one before M.
 
-    For a server skill it shows only how many files changed.
+    A draft that is named alone is compared with the current revision. For a server skill it shows
+    only how many files changed.
     """
     answer = session.client.admin("diff_skill", **which)
     for file in answer.get("files", []):
@@ -101,7 +109,8 @@ def diff(session: Session, **which: Any) -> None:
     if answer.pop("suspended") and answer.get("files"):
         output.note("The skill is suspended, so its lines cannot be read.")
     counts = ", ".join(f"{answer[how]} {how}" for how in ("added", "changed", "removed"))
-    summary = f"Files from revision {answer['old']} to {answer['new']}: {counts}"
+    since = f"from revision {answer['old']} to" if answer["old"] else "of revision"
+    summary = f"Files {since} {answer['new']}: {counts}"
     session.show(answer, "\n".join([*(file["diff"] for file in answer.get("files", [])), summary]))
 
 

@@ -18,6 +18,7 @@ _POLL_SECONDS = 2
     "--continue", "previousRunId", metavar="RUN_ID", help="Go on with that run's conversation."
 )
 @click.option("--id", "run_id", metavar="RUN_ID", help="Fetch a run that was started before.")
+@click.option("--revision", metavar="N", type=click.IntRange(1), help="Try this draft.")
 @run_files.file_options
 @click.option("--trace", is_flag=True, help="Also show each step and its tool calls.")
 @with_session()

@@ -48,8 +48,8 @@ def try_skill(
 
     listener = partial(narration.narrate, with_prompt=show_prompt)
     chosen = TrialOptions.taken_from(given)
-    with trial.trial_stack(path, given, chosen, listener) as (client, report):
-        skill = _the_skill_in(report)
+    with trial.trial_stack(chosen, listener) as server:
+        client, skill = server.client, _the_skill_in(server.load(path, given))
         answer: Any = {}
         for said in (request, *replies):
             output.note(f"\n══ User\n{said}")
@@ -80,9 +80,15 @@ def _the_skill_in(report: dict[str, Any]) -> str:
 @click.command("eval")
 @_PATH
 @_OPTING_IN
+@click.option(
+    "--against",
+    type=path_types.EXISTING_PATH,
+    metavar="FOLDER",
+    help="Run PATH's cases on this version too. A case that does worse in PATH is a failure.",
+)
 @eval_options
 @with_session(server=False)
-def eval_skills(session: Session, path: Path, **given: Any) -> None:
+def eval_skills(session: Session, path: Path, against: Path | None, **given: Any) -> None:
     """Run each skill's evals/evals.json, with no server, and have a model judge the answers.
 
     A case has a `prompt`, and `assertions` or `expectations`. Without those, its `expected_output`
@@ -90,16 +96,22 @@ def eval_skills(session: Session, path: Path, **given: Any) -> None:
     folder that come with the request. A judgement that cannot be read counts as a failure.
 
     --json prints {skills: [{name, passed, total, cases: [{id, passed, answers, assertions,
-    usage}]}]}.
+    usage}]}]}. With --against, a skill has the other version's result as `against`, and the ids of
+    its cases as `better` and `worse`.
     """
     from skillkeep_cli.trials import evaluation, reports
 
     chosen = TrialOptions.taken_from(given)
-    results = evaluation.evaluate(path, given, chosen)
+    results = evaluation.evaluate(path, given, chosen, against)
     if not results:
         raise CommandError("invalid_request", "No skill here has an evals/evals.json.")
     if chosen.junit:
         reports.write_junit(results, chosen.junit)
-    session.show({"skills": results}, "\n".join(reports.lines(results)))
-    if any(evaluation.shortfall(result, chosen.min_pass) for result in results):
+    shown: list[dict[str, Any]] = [{**result} for result in results]
+    for result, one in zip(results, shown, strict=True):
+        for change in ("better", "worse") if against else ():
+            one[change] = [case.id for case in evaluation.changes(result) if case.change == change]
+    session.show({"skills": shown}, "\n".join(reports.lines(results)))
+    is_worse = any(one.get("worse") or "problem" in one.get("against", {}) for one in shown)
+    if is_worse or any(evaluation.shortfall(result, chosen.min_pass) for result in results):
         raise click.exceptions.Exit(1)

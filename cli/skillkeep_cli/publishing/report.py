@@ -7,6 +7,7 @@ from typing import Any
 import click
 from pydantic.alias_generators import to_snake
 
+from skillkeep.skills.report import without_repeats
 from skillkeep.text import paths
 from skillkeep_cli import output
 from skillkeep_cli.command import Session
@@ -24,12 +25,15 @@ def finish(session: Session, origin: Origin, source: Source, report: dict[str, A
 
 def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[str]:
     lines = [f"Options from {path}" for path in report.get("settings", [])]
-    for skill in report["skills"]:
+    skills, repeated = without_repeats(report["skills"])
+    for skill in skills:
         if skill["problems"] or not only_notable:
             facts = [skill["mode"], skill["revision"] and f"revision {skill['revision']}"]
             details = ", ".join(filter(None, facts)) or skill["source"]
             lines.append(f"{skill['status']:<9}  {skill['name']} ({details})")
             lines += map(output.problem_line, skill["problems"])
+            if not (only_notable or skill["status"] == "unchanged"):
+                lines += map(output.finding_line, skill.get("findings", []))
             lines += _option_lines(skill)
             lines += map(output.script_line, skill.get("scripts", []))
             if libraries := skill.get("libraries"):
@@ -40,7 +44,7 @@ def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[
             lines += (f"  advice: {one}" for one in skill.get("advice", []))
             lines += _proposal_lines(skill)
     lines += (f"{'removed':<9}  {name}" for name in report.get("pruned", []))
-    lines += map(output.problem_line, report["problems"])
+    lines += map(output.problem_line, [*report["problems"], *repeated])
     if left_out := report.get("leftOut"):
         lines.append(
             f"Left out {left_out['ignoredFiles']:,} file(s) that git ignores or that belong to a "
@@ -51,6 +55,8 @@ def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[
     lines.append("Skills: " + ", ".join(f"{n} {status}" for status, n in counts.items()))
     if report.get("dryRun"):
         lines.append(output.DRY_RUN)
+    elif counts["drafted"]:
+        lines.append("Nobody gets a draft until `skillkeep release` makes it current.")
     elif report.get("pruned"):
         lines.append("`skillkeep restore-skill NAME` brings a removed skill back.")
     return lines

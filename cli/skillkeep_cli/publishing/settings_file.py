@@ -63,6 +63,7 @@ class Contents(_Options):
     rename: dict[str, str] = {}
     prune: bool = False
     dry_run: bool = False
+    draft: bool = False
     force: bool = False
     eval: bool = False
     model: str = ""

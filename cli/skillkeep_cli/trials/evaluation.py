@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
-from typing import Any, NotRequired, TypedDict
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from skillkeep.documents.process import ReaderProcess
 from skillkeep.inputs import validate
@@ -18,7 +18,7 @@ from skillkeep_cli.publishing.source import Source
 from skillkeep_cli.trials.cases import FILE, Case, EvalsError, cases_of
 from skillkeep_cli.trials.judge import Judgement, judge
 from skillkeep_cli.trials.options import TrialOptions
-from skillkeep_cli.trials.trial import trial_stack
+from skillkeep_cli.trials.trial import Trial, trial_stack
 
 _JUDGED_CHARACTERS = 40_000
 
@@ -41,24 +41,68 @@ class SkillResult(TypedDict):
     cases: list[CaseResult]
     # Why none of its cases could be run.
     problem: NotRequired[str]
+    # The other version's result on the same cases.
+    against: NotRequired["SkillResult"]
 
 
-def evaluate(path: Path, publishing: dict[str, Any], options: TrialOptions) -> list[SkillResult]:
-    """Runs the evals of each skill that has some. `publishing` shapes the skills' content."""
+class Comparison(NamedTuple):
+    id: int | str
+    passed: int
+    passed_against: int
+    runs: int
+
+    @property
+    def change(self) -> str:
+        gain = self.passed - self.passed_against
+        return "better" if gain > 0 else "worse" if gain < 0 else "same"
+
+
+def evaluate(
+    path: Path, publishing: dict[str, Any], options: TrialOptions, against: Path | None = None
+) -> list[SkillResult]:
+    """Runs the evals of each skill that has some. `publishing` shapes the skills' content.
+
+    Then the same cases are run on the skills of those names in `against`.
+    """
     results: list[SkillResult] = []
     # An author may keep the evals off the server. They count all the same.
     exclude = [glob for glob in publishing.get("exclude") or () if "evals" not in glob.split("/")]
     publishing = {**publishing, "exclude": exclude}
-    suites = _suites(path, publishing, results)
-    if suites:
-        with trial_stack(path, publishing, options) as (client, report):
-            usable = {one["name"] for one in report["skills"] if one["status"] != "refused"}
-            for name, cases in suites.items():
-                if name in usable:
-                    results.append(_run_suite(client, name, cases, options))
-                else:
-                    results.append(_not_run(name, "It is refused. See `skillkeep check`."))
+    if suites := _suites(path, publishing, results):
+        with trial_stack(options) as trial:
+            results += (tried := _run_suites(trial, path, publishing, suites))
+            if against:
+                # A skill with no name of its own must have the same one in both.
+                others = _run_suites(trial, against, publishing | {"sourceName": path.stem}, suites)
+                for one, other in zip(tried, others, strict=True):
+                    one["against"] = other
     return results
+
+
+def _run_suites(
+    trial: Trial, path: Path, publishing: dict[str, Any], suites: dict[str, list[Case]]
+) -> list[SkillResult]:
+    statuses = {one["name"]: one["status"] for one in trial.load(path, publishing)["skills"]}
+    return [
+        _not_run(name, f"{path} has no skill of this name.")
+        if name not in statuses
+        else _not_run(name, "It is refused. See `skillkeep check`.")
+        if statuses[name] == "refused"
+        else _run_suite(trial.client, name, cases, trial.options)
+        for name, cases in suites.items()
+    ]
+
+
+def changes(result: SkillResult) -> list[Comparison]:
+    """Compares each case's passes with those of the other version."""
+    other = result.get("against")
+    if other is None or "problem" in result or "problem" in other:
+        return []
+    now, then = (Counter(c["id"] for c in one["cases"] if c["passed"]) for one in (result, other))
+    return [
+        Comparison(id_, now[id_], then[id_], runs)
+        for id_, runs in Counter(case["id"] for case in result["cases"]).items()
+    ]
 
 
 def shortfall(result: SkillResult, min_pass: float) -> str | None:

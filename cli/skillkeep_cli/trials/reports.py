@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from skillkeep_cli import output
-from skillkeep_cli.trials.evaluation import CaseResult, SkillResult
+from skillkeep_cli.trials.evaluation import CaseResult, SkillResult, changes
 
 
 def lines(results: list[SkillResult]) -> Iterator[str]:
@@ -17,6 +17,18 @@ def lines(results: list[SkillResult]) -> Iterator[str]:
         for case in skill["cases"]:
             yield f"  {'passed' if case['passed'] else 'FAILED'}  case {case['id']}"
             yield from (f"    {reason}" for reason in _failures(case))
+        if "against" in skill:
+            yield from _comparison(skill, skill["against"])
+
+
+def _comparison(skill: SkillResult, other: SkillResult) -> Iterator[str]:
+    if "problem" in other:
+        yield f"  error: The other version was not run. {other['problem']}"
+        return
+    yield f"  The other version passed {other['passed']} of {other['total']}."
+    for one in changes(skill):
+        passes = f"{one.passed_against} of {one.runs} there, {one.passed} here"
+        yield f"  {one.change.replace('worse', 'WORSE'):<6}  case {one.id}: {passes}"
 
 
 def _failures(case: CaseResult) -> list[str]:

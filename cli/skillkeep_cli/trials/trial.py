@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from skillkeep import limits
 from skillkeep.runner import worker
@@ -25,11 +25,30 @@ from skillkeep_cli.publishing.source import Source
 from skillkeep_cli.trials.options import TrialOptions
 
 
+class Trial(NamedTuple):
+    stack: Stack
+    client: Client
+    options: TrialOptions
+
+    def load(self, path: Path, publishing: dict[str, Any]) -> Any:
+        """Publishes PATH and its linked siblings, over any earlier ones. Returns PATH's report."""
+        stack, client, options = self
+        for sibling in _linked_folders(path):
+            _publish(client, sibling)
+        report = _publish(client, path, **publishing)
+        if any("scripts" in skill for skill in report["skills"]):
+            _turn_scripts_on(stack, options)
+        elif not stack.built_in and any(skill.get("python", True) for skill in report["skills"]):
+            # Most runs of such a skill write no code, so the libraries wait for one that does.
+            stack.set_sandbox(sandbox.find(may_be_unsafe=options.unsafe_scripts)[0])
+        _note_unmatched_connectors(report, options)
+        if stack.built_in:
+            stack.built_in.start().result()
+        return report
+
+
 @contextmanager
-def trial_stack(
-    path: Path, publishing: dict[str, Any], options: TrialOptions, listener: Listener | None = None
-) -> Iterator[tuple[Client, Any]]:
-    """Starts a server with PATH and its linked siblings, and yields a client and PATH's report."""
+def trial_stack(options: TrialOptions, listener: Listener | None = None) -> Iterator[Trial]:
     if not options.model:
         raise CommandError(
             "llm_unavailable",
@@ -62,18 +81,7 @@ def trial_stack(
             with data_archive(options.data) as archive:
                 report = client.upload("start_put_data", archive, no_progress, path="/data")
             output.note("\n".join(data.report_lines(report, only_notable=True)))
-        for sibling in _linked_folders(path):
-            _publish(client, sibling)
-        report = _publish(client, path, **publishing)
-        if any("scripts" in skill for skill in report["skills"]):
-            _turn_scripts_on(stack, options)
-        elif not stack.built_in and any(skill.get("python", True) for skill in report["skills"]):
-            # Most runs of such a skill write no code, so the libraries wait for one that does.
-            stack.set_sandbox(sandbox.find(may_be_unsafe=options.unsafe_scripts)[0])
-        _note_unmatched_connectors(report, options)
-        if stack.built_in:
-            stack.built_in.start().result()
-        yield client, report
+        yield Trial(stack, client, options)
 
 
 def _note_unmatched_connectors(report: Any, options: TrialOptions) -> None:
@@ -93,7 +101,9 @@ def _turn_scripts_on(stack: Stack, options: TrialOptions) -> None:
 
 
 def _publish(client: Client, path: Path, **options: Any) -> Any:
-    options = Source(path).with_settings({"sourceName": path.stem, **options, "mode": "server"})
+    # A version keeps no options of the one that was tried before it.
+    flags = {"sourceName": path.stem, "keep": {}, **options, "mode": "server"}
+    options = Source(path).with_settings(flags)
     with skills_archive(path, options.get("exclude", ())) as archive:
         return client.upload("start_publish", archive, no_progress, **options)
 

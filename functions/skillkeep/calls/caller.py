@@ -6,13 +6,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from skillkeep.calls import log
-from skillkeep.errors import ApiError, ignoring, unauthorized
+from skillkeep.errors import ApiError, ignoring, not_found, unauthorized
 from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Author, Credential, Org, Scope
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.aws.writes import Write
-from skillkeep.store.library import removals
-from skillkeep.store.library.catalog import SHARED
+from skillkeep.store.library import catalog, pins, removals
+from skillkeep.store.library.catalog import SHARED, PastRevision, Skill
 from skillkeep.text import paths
 
 # API Gateway hangs up at 30 s.
@@ -68,7 +68,8 @@ class Caller(Author):
 
     def require(self, scope: Scope) -> None:
         if not self.key.has(scope):
-            message = f"This needs a key with the scope `{scope}`."
+            named = "`write` or `propose`" if scope == "propose" else f"`{scope}`"
+            message = f"This needs a key with the scope {named}."
             raise ApiError("forbidden", message, hint="ask_for_scope")
 
     @cached_property
@@ -97,9 +98,54 @@ class Caller(Author):
         """Whether the path lies within those of the key."""
         return paths.is_within_any(path, self.key.paths or ["/"])
 
-    def require_path(self, path: str) -> None:
-        if not self.covers(path):
+    def may_change(self, path: str) -> bool:
+        """Whether the key's paths let it change the path, given the scope for that."""
+        return self.covers(path) and paths.is_within_any(path, self.key.write_paths or ["/"])
+
+    def require_path(self, path: str, *, to_change: bool = True) -> None:
+        if not (self.may_change if to_change else self.covers)(path):
             raise ApiError("forbidden", "This key is confined to other paths. Use another key.")
+
+    @property
+    def person(self) -> str:
+        """The id of its key, which the key's connections share. Work accounts each have one."""
+        parent = accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id)
+        return parent.id if parent and parent.digest else self.key.id
+
+    def may_release(self, skill: Skill) -> bool:
+        scope: Scope = "operator" if skill.library == SHARED else "write"
+        return self.key.has(scope) and not self.key.only_proposes and self.may_change(skill.path)
+
+    def require_releaser(self) -> None:
+        if self.key.only_proposes:
+            message = "This key only proposes, so it cannot change what others get of a skill."
+            raise ApiError("forbidden", message, hint="ask_for_scope")
+
+    def may_try(self, skill: Skill, past: PastRevision) -> bool:
+        """Whether it may use a revision that it would not otherwise get."""
+        is_own = past.draft is not None and past.draft.author == self.person
+        return self.may_release(skill) or (is_own and not skill.is_released(past.revision.number))
+
+    def knows_of(self, skill: Skill, past: PastRevision) -> bool:
+        number, pin = past.revision.number, pins.in_force(self.org, skill)
+        is_given = skill.is_released(number) or (pin is not None and pin.revision == number)
+        return is_given or self.may_try(skill, past)
+
+    def require_revision(self, skill: Skill, number: int) -> PastRevision:
+        """Returns a revision. Someone else's draft is answered like one that does not exist."""
+        past = catalog.past_revision(self.rows, skill, number)
+        if past is None or not self.knows_of(skill, past):
+            current = f" The current one is {skill.current.number}." * skill.is_live
+            raise not_found(f"There is no revision {number}.{current}")
+        return past
+
+    def skill_at(self, key: Key, revision: int | None = None) -> Skill | None:
+        """Returns a skill as its organisation gets it, or an unreleased one with this draft."""
+        if (skill := pins.skill_at(self.rows, self.org, key)) or not revision:
+            return skill
+        skill = self.rows.get(key, Skill)
+        past = skill and not skill.removed and catalog.past_revision(self.rows, skill, revision)
+        return skill if skill and past and self.may_try(skill, past) else None
 
     def link(self, uuid: str) -> str:
         return f"{self.call.base_url}/objects/{uuid}"

@@ -22,7 +22,7 @@ def lacking(caller: Caller, library: str, plan: Plan) -> list[Skill]:
         for skill in (listed.skill for listed in catalog.every_skill(library))
         if skill.collection == collection
         and skill.name not in uploaded
-        and caller.covers(skill.path)
+        and caller.may_change(skill.path)
     ]
 
 
@@ -36,7 +36,9 @@ def prune(caller: Caller, plan: Plan, skills: list[Skill]) -> list[str]:
     for skill in skills:
         if skill.name in folders or skill.path in originals:
             continue
-        if pulled.is_spared(skill, options.pulled):
+        if options.draft:
+            why = "a draft removes nothing."
+        elif pulled.is_spared(skill, options.pulled):
             why = f"you never pulled revision {skill.current.number}. See --force."
         elif options.dry_run or _remove(caller, skill):
             pruned.append(skill.name)

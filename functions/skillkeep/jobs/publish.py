@@ -10,7 +10,7 @@ from skillkeep import limits
 from skillkeep.calls import log
 from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError
-from skillkeep.jobs import pruning, pulled
+from skillkeep.jobs import drafting, pruning, pulled
 from skillkeep.jobs.published import StoredSkills
 from skillkeep.skills import choices
 from skillkeep.skills.archive import Archive
@@ -21,8 +21,8 @@ from skillkeep.skills.facts import PublishFacts
 from skillkeep.skills.manifest import Libraries
 from skillkeep.skills.options import PublishOptions
 from skillkeep.store.aws.writes import Updated
-from skillkeep.store.library import catalog, revisions
-from skillkeep.store.library.catalog import Revision, Skill
+from skillkeep.store.library import catalog, pins, revisions
+from skillkeep.store.library.catalog import PastRevision, Revision, Skill
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text import paths, uuids
 from skillkeep.text.decoding import decode
@@ -89,8 +89,9 @@ class Publisher:
             return
         old, skill = updated.before, cast(Skill, updated.after)
         is_new = old is None or old.last_revision != skill.last_revision
-        one.status, one.revision = "published" if is_new else "unchanged", skill.current.number
-        if folder := self.options.pulled:
+        one.status = "unchanged" if not is_new else "drafted" if self.options.draft else "published"
+        one.revision = skill.last_revision if is_new else one.revision or skill.current.number
+        if (folder := self.options.pulled) and not self.options.draft:
             entry = pulled.for_the_lock(updated.before, skill, built.manifest, folder)
             self._for_the_lock[one.name] = entry
         namesake = self._stored.live_namesake(one.name)
@@ -106,11 +107,14 @@ class Publisher:
         elif skill.suspended:
             one.warn("This skill is suspended.", hint="resume")
         # Also after a removal, which is how a skill moves to another collection.
-        if is_new and old and not revisions.is_purged(old):
+        if is_new and old and not (old.is_unreleased or revisions.is_purged(old)):
             one.changed = _changes(old, self._stored.last_facts(one, old), skill, built.facts)
+        if old and skill.recalls > old.recalls:
+            for warning in pins.left_behind(skill):
+                one.warn(warning)
         if is_new and not self.options.dry_run:
             facts = {"skill": skill.path, "revision": one.revision, "mode": skill.mode}
-            log.audit("publish", self.caller.key.id, **facts)
+            log.audit("draft" if self.options.draft else "publish", self.caller.key.id, **facts)
 
     def _make_current(self, one: SkillSource, built: PreparedRevision) -> Updated[Skill]:
         row = catalog.named_row(self.library, one.name)
@@ -118,38 +122,46 @@ class Publisher:
         options = self.options.completed_by(one.settings)
         written_after_purges: int | None = None
 
-        def successor_of(old: Skill | None) -> Skill | None:
+        def successor_of(old: Skill | None) -> tuple[Skill, PastRevision] | None:
             nonlocal written_after_purges
             new = self._next(one, options, built, old)
             self._require_right_to_replace(new, options, old)
             before = self._stored.facts_before(one, old)
             if old is not known:
                 self._require_same_options(one, options, before)
-            if old and not old.removed and _content(old) == _content(new):
-                return _amended(old, before, new, built.facts, options)
+            past = PastRevision(revision=new.current, entry=built.entry, facts=built.facts)
+            if old and old.is_live and _content(old) == _content(new):
+                amended = not options.draft and _amended(old, before, new, built.facts, options)
+                return (amended, past.changed(revision=amended.current)) if amended else None
             pulled.require_nothing_newer(old, options.pulled)
-            if old and not old.removed:
+            if old and old.is_live:
                 _require_same_repository(old, options)
                 self._require_other_files(old, options)
                 if old.mode == "server" and (not before or choices.takes_away(before, built.facts)):
                     new = new.changed(recalls=old.recalls + 1)
+            folder = SkillFolder(new, new.current, unseal=True)
+            if options.draft:
+                past = past.changed(draft=drafting.record_for(self.caller, old, one.name, options))
+                if old and (same := drafting.open_with_the_same(old, past)):
+                    one.revision = same
+                    return None
+                drafting.require_possible(self.caller, old, new)
+                new = drafting.pointer_with(old, new)
             # A purge that has begun since they were written may take the files.
             if not options.dry_run and written_after_purges != new.purges:
-                self._write_files(one, built, SkillFolder(new, new.current, unseal=True))
+                self._write_files(one, built, folder)
                 written_after_purges = new.purges
-            return new
+            return new, past
 
         # The files first, and side by side with other skills'. Only the commits take turns.
-        new = successor_of(known)
+        successor = successor_of(known)
         if options.dry_run:
-            if new and (known is None or known.removed):
-                revisions.require_free_path(new)
-            return Updated(known, new or known)
+            if successor and not (known and known.is_live):
+                revisions.require_free_path(successor[0])
+            return Updated(known, successor[0] if successor else known)
         conditions = self._stored.supply.conditions(built.facts.libraries)
         with self._committing:
-            return revisions.publish(
-                self.caller, row, known, built.entry, built.facts, successor_of, conditions
-            )
+            return revisions.publish(self.caller, row, known, successor_of, conditions)
 
     def _require_same_options(
         self, one: SkillSource, options: PublishOptions, now: PublishFacts | None
@@ -176,10 +188,10 @@ class Publisher:
     def _require_right_to_replace(
         self, new: Skill, options: PublishOptions, old: Skill | None
     ) -> None:
-        if not self.caller.covers(new.path):
+        if not self.caller.may_change(new.path):
             message = "This key is confined to other paths."
             raise ApiError("conflict", message, hint="other_collection")
-        if old and not old.removed and old.collection != new.collection:
+        if old and _holds_its_name(old) and old.collection != new.collection:
             where = f"as {old.path}" if self.caller.covers(old.path) else "elsewhere"
             message = f"This name is already published {where}. To move it, remove it there."
             raise ApiError("conflict", message, hint="rename")
@@ -191,10 +203,12 @@ class Publisher:
         self, one: SkillSource, options: PublishOptions, built: PreparedRevision, old: Skill | None
     ) -> Skill:
         number = old.last_revision + 1 if old else 1
-        live = old if old and not old.removed else None
-        collection = live.collection if live and not options.into else options.into.strip("/")
+        standing = old if old and not old.removed else None
+        is_staying = standing and not options.into
+        collection = standing.collection if standing and is_staying else options.into.strip("/")
+        live = standing if standing and standing.collection == collection else None
         folder = paths.join(catalog.root_of(self.library), collection)
-        of_runs = choices.in_force(built.facts.given, built.facts.declared)
+        of_runs, key = choices.in_force(built.facts.given, built.facts.declared), self.caller.key
         libraries = built.facts.libraries or Libraries(wanted=[])
         revision = Revision(
             number=number,
@@ -204,8 +218,8 @@ class Publisher:
             argument_hint=built.argument_hint,
             tokens=built.tokens,
             published_at=time.time(),
-            published_by=self.caller.key.id,
-            publisher=self.caller.key.label,
+            published_by=key.id,
+            publisher=key.label,
             note=options.note,
             repository=options.repository,
             commit=options.commit,
@@ -221,8 +235,11 @@ class Publisher:
             links=[
                 uuids.row_hash(self.library, name)
                 for name in built.links
-                if self.caller.covers(paths.join(folder, name))
+                if self.caller.may_change(paths.join(folder, name))
             ],
+            reach=None
+            if not key.write_paths or self.caller.may_change(folder)
+            else key.write_paths,
         )
         kept = old.allowance if old else limits.ALLOWANCE
         return Skill(
@@ -234,11 +251,14 @@ class Publisher:
             first_revision=live.first_revision if live else number,
             last_revision=number,
             allowance=kept if options.allowance is None else options.allowance,
-            repository=options.repository or (_repository_of(live) if live else ""),
+            repository=options.repository
+            or (_repository_of(live) if live and live.is_live else ""),
             suspended=bool(old and old.suspended and (live or old.suspended_by_admin)),
             suspended_by_admin=bool(old and old.suspended_by_admin),
             purges=old.purges if old else 0,
             recalls=old.recalls if old else 0,
+            drafts=live.drafts if live else [],
+            closed_drafts=live.closed_drafts if live else [],
         )
 
     def _write_files(self, one: SkillSource, built: PreparedRevision, folder: SkillFolder) -> None:
@@ -248,6 +268,10 @@ class Publisher:
 
         side_by_side(write, built.manifest.files, threads=4)
         folder.write_manifest(built.manifest)
+
+
+def _holds_its_name(skill: Skill) -> bool:
+    return skill.is_live or (not skill.removed and bool(skill.drafts))
 
 
 def _repository_of(skill: Skill) -> str:
@@ -308,7 +332,4 @@ def _changes(
 
 
 def _content(skill: Skill) -> object:
-    options = skill.current.model_dump(
-        include={"sealed", "digest", "connectors", "about", "review", "python"}
-    )
-    return skill.mode, skill.allowance, options
+    return skill.mode, skill.allowance, skill.current.content

@@ -8,12 +8,12 @@ from skillkeep.calls.caller import Caller
 from skillkeep.jobs.libraries import Supply
 from skillkeep.skills.checking import Published
 from skillkeep.skills.discovery import SkillSource
-from skillkeep.skills.facts import PublishFacts
+from skillkeep.skills.facts import Finding, PublishFacts
 from skillkeep.skills.fingerprints import Originals
 from skillkeep.skills.manifest import Libraries, Mode
 from skillkeep.skills.options import PublishOptions
 from skillkeep.store.aws.table import Key, Rows
-from skillkeep.store.library import catalog, old_revisions, revisions
+from skillkeep.store.library import catalog, drafts, old_revisions, revisions
 from skillkeep.store.library.catalog import PastRevision, Skill
 
 _ROWS_AT_ONCE = 100
@@ -48,12 +48,12 @@ class StoredSkills(Published):
         return self.facts_before(skill, self.pointer(skill.name))
 
     def facts_before(self, skill: SkillSource, old: Skill | None) -> PublishFacts | None:
-        # A removed skill passes no options on, since its name may go to another.
-        return self.last_facts(skill, old) if old and not old.removed else None
+        # Neither a draft passes its options on, nor a removed skill, whose name may go to another.
+        return self.last_facts(skill, old) if old and old.is_live else None
 
     def last_facts(self, skill: SkillSource, old: Skill) -> PublishFacts | None:
         # Options do not cross a change of mode: a secret that was safe to seal is not to serve.
-        if old.mode != skill.mode or not self._caller.covers(old.path):
+        if old.mode != skill.mode or not self._caller.may_change(old.path):
             return None
         if old.mode == "local" and not old.current.allows_secrets:
             return PublishFacts()
@@ -70,11 +70,19 @@ class StoredSkills(Published):
         before = self.facts_of(skill)
         return self.supply.libraries_for(wanted, before.libraries if before else None)
 
+    def findings_before(self, skill: SkillSource) -> list[Finding]:
+        old = self._live(skill.name)
+        is_served = old and old.mode == "local" and self._caller.covers(old.path)
+        past = self._rows.get(_revision_row(old), PastRevision) if old and is_served else None
+        return past.facts.findings if past and past.facts else []
+
     def is_beside(self, skill: SkillSource, name: str) -> bool:
         own, other = self._live(skill.name), self._live(name)
         into = self._options.completed_by(skill.settings).into
         collection = own.collection if own and not into else into.strip("/")
-        return bool(other and other.collection == collection and self._caller.covers(other.path))
+        return bool(
+            other and other.collection == collection and self._caller.may_change(other.path)
+        )
 
     def is_served(self, name: str, digest: str) -> bool:
         old = self._live(name)
@@ -102,8 +110,10 @@ class StoredSkills(Published):
         originals = Originals()
         for some in _batches(filter(self._is_own_server_skill, kept), _ROWS_AT_ONCE):
             for skill, facts in zip(some, self._facts_of_each(some, Rows()), strict=True):
-                if facts and facts.fingerprint:
-                    originals.add(skill.path, facts.fingerprint)
+                of_drafts = (past.facts for past in drafts.open_in(Rows(), skill))
+                for one in (facts, *of_drafts):
+                    if one and one.fingerprint:
+                        originals.add(skill.path, one.fingerprint)
         return originals
 
     def _facts_of_each(self, skills: Sequence[Skill], rows: Rows) -> list[PublishFacts | None]:

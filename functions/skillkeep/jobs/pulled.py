@@ -12,7 +12,7 @@ from skillkeep.text import paths
 
 
 def require_nothing_newer(old: Skill | None, folder: PulledFolder | None) -> None:
-    if old is None or folder is None or folder.force:
+    if old is None or old.is_unreleased or folder is None or folder.force:
         return
     now = old.current
     state = f"it is at revision {now.number}, by {now.publisher or now.published_by}"

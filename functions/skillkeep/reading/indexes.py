@@ -8,9 +8,10 @@ from typing import IO
 from skillkeep.search import terms
 from skillkeep.search.documents import Part, PartFile
 from skillkeep.search.skills import SkillIndex, write_index
+from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import cache
 from skillkeep.store.aws.table import Key, Rows
-from skillkeep.store.library import catalog, document_index, skill_index
+from skillkeep.store.library import catalog, document_index, pins, skill_index
 from skillkeep.store.library.document_index import StoredPart
 from skillkeep.threads import side_by_side
 
@@ -58,3 +59,14 @@ def of_library(rows: Rows, library: str) -> SkillIndex | None:
         return SkillIndex(file), os.path.getsize(file.name)
 
     return cache.disk.get(("skills", library, stamp), load) if stamp else None
+
+
+def of_pins(rows: Rows, org: Org) -> SkillIndex | None:
+    """Opens an index of the pinned skills, to put before that of the shared library."""
+
+    def load() -> tuple[SkillIndex, int]:
+        file = NamedTemporaryFile()  # noqa: SIM115
+        write_index(file, (one.summary for one in pins.entries(rows, org).values()))
+        return SkillIndex(file), os.path.getsize(file.name)
+
+    return cache.disk.get(("pins", pins.stamp(rows, org)), load) if org.pins else None

@@ -1,13 +1,15 @@
 """What each folder holds, before anyone's rights are applied."""
 
 from collections.abc import Callable, Iterable
+from itertools import chain
 from typing import Literal, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
+from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import cache
 from skillkeep.store.aws.table import Rows
-from skillkeep.store.library import catalog, documents
+from skillkeep.store.library import catalog, documents, pins
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text import paths
 
@@ -80,7 +82,9 @@ def is_cached(folder: SkillFolder) -> bool:
     return (folder.prefix, folder.skill.path) in cache.memory
 
 
-def of_library(rows: Rows, library: str) -> Listing:
+def of_library(rows: Rows, org: Org, library: str) -> Listing:
+    pinned = pins.entries(rows, org) if library == catalog.SHARED else {}
+
     def node(skill: catalog.Skill) -> Node:
         closed = folder_node(skill.path, skill.uuid())._replace(is_closed=True)
         if skill.mode == "server" or skill.suspended:
@@ -91,14 +95,14 @@ def of_library(rows: Rows, library: str) -> Listing:
         return closed._replace(skill=SkillFolder(slim, revision), is_closed=False)
 
     def build() -> tuple[Listing, int]:
-        nodes = (node(listed.skill) for listed in catalog.every_skill(library))
+        # Of two nodes with one path, the later counts.
+        nodes = (node(one.skill) for one in chain(catalog.every_skill(library), pinned.values()))
         root = catalog.root_of(library)
         listing, size = _listing(root, nodes, lambda path: catalog.collection_uuid(library, path))
         return listing, 5 * size
 
-    return cache.memory.get(
-        ("listing", library, rows.version(catalog.change_marker_row(library))), build
-    )
+    stamp = pins.stamp(rows, org) if pinned else rows.version(catalog.change_marker_row(library))
+    return cache.memory.get(("listing", library, stamp), build)
 
 
 def of_documents(rows: Rows, org: str) -> Listing:

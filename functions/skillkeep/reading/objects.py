@@ -8,7 +8,8 @@ from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError, not_found, quoted, sealed
 from skillkeep.reading import ids, listings
 from skillkeep.skills.names import to_name
-from skillkeep.store.library import catalog, documents
+from skillkeep.store.aws.table import Key
+from skillkeep.store.library import catalog, documents, pins
 from skillkeep.store.library.catalog import ListEntry, Skill
 from skillkeep.store.library.documents import Document
 from skillkeep.store.library.files import File, SkillFolder
@@ -32,9 +33,9 @@ class FileOrFolder:
         return paths.name_of(self.path) or "/"
 
 
-def skill_around(caller: Caller, id_: ids.Id) -> Skill | None:
+def skill_around(caller: Caller, id_: ids.Id, revision: int | None = None) -> Skill | None:
     for candidate in ids.skill_candidates(caller.org.name, id_):
-        skill = catalog.skill_at(caller.rows, catalog.skill_row(*candidate))
+        skill = caller.skill_at(catalog.skill_row(*candidate), revision)
         if (
             skill
             and caller.can_see(skill.path)
@@ -51,10 +52,10 @@ def names_folder_of(id_: ids.Id, skill: Skill) -> bool:
     return is_named or id_.uuid == skill.uuid() or id_.path == skill.path
 
 
-def find_skill(caller: Caller, text: str) -> Skill:
+def find_skill(caller: Caller, text: str, revision: int | None = None) -> Skill:
     """Returns the skill whose own folder the id names."""
     id_ = ids.parse(text)
-    skill = skill_around(caller, id_)
+    skill = skill_around(caller, id_, revision)
     if skill is None or not caller.can_read(skill.path):
         raise _unknown_skill(caller, id_.name, id_.collection) if id_.name else not_found()
     if not names_folder_of(id_, skill):
@@ -87,22 +88,16 @@ def require_available(skill: Skill) -> None:
 
 
 def open_skill(caller: Caller, skill: Skill, number: int | None = None) -> SkillFolder:
+    revision = skill.current if number is None else caller.require_revision(skill, number).revision
     if skill.mode == "server":
         raise sealed()
     require_available(skill)
-    if number is None:
-        return SkillFolder(skill, skill.current)
-    past = catalog.past_revision(caller.rows, skill, number)
-    if past is None:
-        raise not_found(
-            f"There is no revision {number}. The current one is {skill.current.number}."
-        )
-    return SkillFolder(skill, past.revision)
+    return SkillFolder(skill, revision)
 
 
 def locate(caller: Caller, text: str, revision: int | None = None) -> FileOrFolder:
     id_ = ids.parse(text)
-    if skill := skill_around(caller, id_):
+    if skill := skill_around(caller, id_, revision):
         found = _inside(open_skill(caller, skill, revision), id_)
     else:
         found = _outside_skills(caller, id_)
@@ -133,7 +128,7 @@ def _outside_skills(caller: Caller, id_: ids.Id) -> FileOrFolder | None:
         found = FileOrFolder(document.path, documents.uuid_of(org, document.path), document.file)
     elif (candidate := ids.collection_candidate(org, id_)) and id_.path not in ids.ROOTS:
         library, row = candidate
-        if path := catalog.collection_path(caller.rows, row):
+        if path := catalog.collection_path(caller.rows, row) or _pinned_collection(caller, row):
             found = FileOrFolder(path, catalog.collection_uuid(library, path))
     else:
         roots = (FileOrFolder(root, ids.root_uuid(org, root)) for root in ids.ROOTS)
@@ -141,6 +136,13 @@ def _outside_skills(caller: Caller, id_: ids.Id) -> FileOrFolder | None:
             (root for root in roots if id_.path == root.path or id_.uuid == root.uuid), None
         )
     return found if found and id_.uuid in ("", found.uuid) else None
+
+
+def _pinned_collection(caller: Caller, row: Key) -> str | None:
+    """Finds a collection that has only unreleased skills, on which the organisation is pinned."""
+    pinned = pins.entries(caller.rows, caller.org).values()
+    above = (folder for one in pinned for folder in paths.ancestors(one.skill.path))
+    return next((one for one in above if catalog.collection_row(catalog.SHARED, one) == row), None)
 
 
 def base_paths(caller: Caller, bases: list[str]) -> list[str]:

@@ -164,5 +164,5 @@ class _Walk:
                 self._listings[source] = listings.of_documents(rows, org)
             else:
                 library = catalog.SHARED if source == "shared" else org
-                self._listings[source] = listings.of_library(rows, library)
+                self._listings[source] = listings.of_library(rows, self.caller.org, library)
         return self._listings[source]

@@ -131,10 +131,11 @@ class _RunWork:
 def _checked_folder(caller: Caller, run: Run) -> SkillFolder:
     """Checks the run's right to its skill again, since other functions can write its record."""
     caller.require("run")
-    skill = runnable_skill(caller, run.skill.path)
-    past = catalog.past_revision(caller.rows, skill, run.revision.number)
-    if past is None:
-        raise not_found("The skill has just been removed.")
+    number = run.revision.number
+    skill = runnable_skill(caller, run.skill.path, number if run.is_tried else None)
+    past = catalog.past_revision(caller.rows, skill, number)
+    if past is None or not caller.knows_of(skill, past):
+        raise not_found("The skill has just been removed or changed.")
     return SkillFolder(skill, past.revision, unseal=True)
 
 

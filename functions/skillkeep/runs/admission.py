@@ -12,15 +12,17 @@ from pydantic import Field
 
 from skillkeep import settings
 from skillkeep.calls.caller import Caller
-from skillkeep.errors import ApiError
-from skillkeep.inputs import Input, Text
+from skillkeep.errors import ApiError, not_found
+from skillkeep.inputs import Input, RevisionNumber, Text
 from skillkeep.reading.objects import find_skill, require_available
 from skillkeep.runs import outcomes, states
 from skillkeep.runs.answers import RunId
 from skillkeep.runs.attachments import Attachments, joined, work_files
 from skillkeep.runs.quota import allowance, require_few_declined
 from skillkeep.runs.waiting import find_run, kept_until
+from skillkeep.store.accounts import tailoring
 from skillkeep.store.aws.table import Rows
+from skillkeep.store.library import catalog, pins
 from skillkeep.store.library.catalog import Revision, Skill
 from skillkeep.store.library.files import damage_as
 from skillkeep.store.runs import quotas, runs
@@ -34,14 +36,24 @@ _NAMES_KEPT = 20
 _CARRIED_ON = {"sources", "references", "sent_characters"}
 
 
-def runnable_skill(caller: Caller, id_: str) -> Skill:
-    """Finds a skill that may run. The worker asks again, so that it need not trust the record."""
-    skill = find_skill(caller, id_)
+def runnable_skill(caller: Caller, id_: str, tried: int | None = None) -> Skill:
+    """Finds a skill that may run. The worker asks again, so that it need not trust the record.
+
+    `tried` is a revision that the caller has chosen.
+    """
+    skill = find_skill(caller, id_, tried)
+    if tried and not _may_try(caller, skill, tried):
+        raise not_found(f"There is no revision {tried} that this key may choose. Leave it out.")
     if skill.mode == "local":
         raise ApiError("skill_exposed", f"{skill.name} is a local skill. Read it with get_skill.")
     require_available(skill)
     require_runs(caller)
     return skill
+
+
+def _may_try(caller: Caller, skill: Skill, number: int) -> bool:
+    past = catalog.past_revision(caller.rows, skill, number)
+    return past is not None and caller.may_try(skill, past)
 
 
 def require_runs(caller: Caller) -> None:
@@ -54,10 +66,21 @@ class RunRequest(Input):
     request: Annotated[str, Field(pattern=r"\S", description="The request, in the user's words.")]
     previous_run_id: RunId | None = None
     files: Attachments = []
+    revision: (
+        Annotated[
+            RevisionNumber, Field(description="A draft to try, for its publisher or a reviewer.")
+        ]
+        | None
+    ) = None
 
     @property
     def fingerprint(self) -> str:
-        fields = {"skill", "request", "previous_run_id", *(["files"] if self.files else [])}
+        fields = {
+            "skill",
+            "request",
+            "previous_run_id",
+            *(n for n in ("files", "revision") if getattr(self, n)),
+        }
         return sha256(self.model_dump_json(include=fields).encode()).hexdigest()
 
 
@@ -67,13 +90,17 @@ def start(caller: Caller, asked: RunRequest) -> Run:
     known = caller.rows.get(row, Run) if caller.call.idempotency_key else None
     if known and _is_repeated(caller, known, asked.fingerprint):
         return known
-    skill = runnable_skill(caller, asked.skill)
+    tried = asked.revision or _draft_being_tried(caller, asked.previous_run_id)
+    skill = runnable_skill(caller, asked.skill, tried)
     require_few_declined(caller.rows, caller.key.id, skill.path, time.time())
     previous = _previous(caller, skill, asked.previous_run_id) if asked.previous_run_id else None
-    revision, notices = _revision_after(previous, skill)
+    pin = skill.current.number if pins.in_force(caller.org, skill) else None
+    revision, notices = _revision_after(previous, skill, pin)
+    if tried:
+        revision, notices = caller.require_revision(skill, tried).revision, []
     conversation, earlier = _history(previous) if previous else ([], None)
     conversation.append(asked.request)
-    needed = _fewest_tokens(caller, revision, conversation)
+    needed = _fewest_tokens(caller, skill, revision, conversation)
     # Written only once the run is admitted, so that a refused one stores nothing.
     objects: list[Write] = []
 
@@ -93,6 +120,8 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         has_idempotency_key=caller.call.idempotency_key is not None,
         skill=skill,
         revision=revision,
+        is_tried=bool(tried),
+        pin=pin,
         model=_model(),
         base_url=caller.call.base_url,
         conversation=store(conversation),
@@ -126,6 +155,15 @@ def _is_repeated(caller: Caller, run: Run, fingerprint: str) -> bool:
     return True
 
 
+def _draft_being_tried(caller: Caller, previous_id: str | None) -> int | None:
+    """Returns the draft on which a conversation goes on, as long as that is open."""
+    run = caller.rows.get(runs.run_row(caller.org.name, previous_id), Run) if previous_id else None
+    if run is None or not run.is_tried or run.key_id != caller.key.id:
+        return None
+    skill = caller.rows.get(catalog.skill_row(run.skill.library, run.skill.row), Skill)
+    return run.revision.number if skill and run.revision.number in skill.drafts else None
+
+
 def _previous(caller: Caller, skill: Skill, run_id: str) -> Run:
     previous = find_run(caller, run_id)
     if previous.skill.path != skill.path or previous.revision.number < skill.first_revision:
@@ -141,16 +179,24 @@ def _previous(caller: Caller, skill: Skill, run_id: str) -> Run:
     return previous
 
 
-def _revision_after(previous: Run | None, skill: Skill) -> tuple[Revision, list[str]]:
+def _revision_after(
+    previous: Run | None, skill: Skill, pin: int | None
+) -> tuple[Revision, list[str]]:
     """Returns the revision to run and any notice. A conversation keeps its own until a recall."""
-    if previous and previous.skill.recalls == skill.recalls:
+    if previous is None or previous.revision.number == skill.current.number:
+        return skill.current, []
+    number, is_recalled = previous.revision.number, previous.skill.recalls != skill.recalls
+    if previous.is_tried:
+        why = f"Revision {number} was only being tried"
+    elif previous.pin != pin:
+        why = f"The skill's owner has moved your organisation from revision {number}"
+    elif is_recalled or pin:
+        why = f"The skill's owner has withdrawn revision {number}"
+    else:
         return previous.revision, []
-    if previous and previous.revision.number != skill.current.number:
-        return skill.current, [
-            f"The skill's owner has withdrawn revision {previous.revision.number}, so this "
-            f"conversation goes on with revision {skill.current.number}."
-        ]
-    return skill.current, []
+    return skill.current, [
+        f"{why}, so this conversation goes on with revision {skill.current.number}."
+    ]
 
 
 def _history(previous: Run) -> tuple[list[str], Output]:
@@ -164,9 +210,13 @@ def _history(previous: Run) -> tuple[list[str], Output]:
     return [*previous.conversation.read(), answer], output
 
 
-def _fewest_tokens(caller: Caller, revision: Revision, conversation: list[str]) -> int:
+def _fewest_tokens(
+    caller: Caller, skill: Skill, revision: Revision, conversation: list[str]
+) -> int:
     needed = tokens.PROMPT_OVERHEAD + revision.tokens + tokens.SHORTEST_ANSWER
     needed += sum(map(tokens.estimate, conversation))
+    if tailored := tailoring.of(caller.org, skill):
+        needed += tailored.tokens
     if needed > caller.org.max_tokens:
         raise ApiError(
             "request_too_large",

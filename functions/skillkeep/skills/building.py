@@ -2,16 +2,17 @@
 
 import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
 from skillkeep import limits
 from skillkeep.errors import quoted
-from skillkeep.skills import approvals, choices, credentials, equipping, hosts
+from skillkeep.skills import approvals, choices, credentials, equipping, findings, hosts
 from skillkeep.skills.clutter import LFS_POINTER, is_lfs_pointer
 from skillkeep.skills.discovery import SkillSource
-from skillkeep.skills.facts import Choices, PublishFacts, passages_of
+from skillkeep.skills.facts import Choices, Finding, PublishFacts, passages_of
 from skillkeep.skills.fingerprints import fingerprint_of
 from skillkeep.skills.links import linked_skills
 from skillkeep.skills.manifest import Manifest, StoredFile, describe
@@ -38,7 +39,12 @@ class PreparedRevision:
     facts: PublishFacts
 
 
-def build(one: SkillSource, row: str, supplier: equipping.Supplier) -> PreparedRevision | None:
+def build(
+    one: SkillSource,
+    row: str,
+    supplier: equipping.Supplier,
+    findings_before: Callable[[SkillSource], list[Finding]],
+) -> PreparedRevision | None:
     """Builds the revision, one file in memory at a time. None if the skill is over a limit."""
     _check_limits(one)
     if one.is_refused:
@@ -46,6 +52,10 @@ def build(one: SkillSource, row: str, supplier: equipping.Supplier) -> PreparedR
     contents = _Contents(one)
     files = {path: contents.describe(path, one.read(path)) for path in sorted(one.files)}
     contents.finish()
+    if one.mode == "local" and (
+        found := [*findings.in_front_matter(one.front), *contents.findings]
+    ):
+        one.findings = findings.listed(found, findings_before(one))
     files, libraries = equipping.equip(one, files, supplier)
     text = one.text_of(SKILL_FILE)
     if one.mode == "server":
@@ -110,6 +120,7 @@ def _facts_of(one: SkillSource, manifest: Manifest) -> PublishFacts:
         file_count=len(manifest.files),
         fingerprint=fingerprint,
         libraries=manifest.libraries,
+        findings=one.findings,
     )
 
 
@@ -137,6 +148,7 @@ class _Contents:
         self._may_hold_secrets = skill.in_force.allow_secrets
         self._linked: set[str] = set()
         self.sealed_words = 0.0
+        self.findings: list[Finding] = []
 
     def describe(self, path: str, data: bytes) -> StoredFile:
         executable = self._skill.files[path].executable
@@ -153,6 +165,8 @@ class _Contents:
         spans = self._quotable.spans_in(path, text) if self._quotable else []
         if self._quotable:
             self._count_words(path, text, spans)
+        else:
+            self.findings += findings.in_file(path, text)
         return describe(data, text, executable=executable, quotable=spans)
 
     def _refuse_secrets(self, path: str, text: str) -> None:

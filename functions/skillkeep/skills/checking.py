@@ -9,7 +9,7 @@ from skillkeep.skills import choosing, equipping
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.building import PreparedRevision, build
 from skillkeep.skills.discovery import SkillSource, discover
-from skillkeep.skills.facts import PublishFacts
+from skillkeep.skills.facts import Finding, PublishFacts
 from skillkeep.skills.fingerprints import Originals
 from skillkeep.skills.link_checking import check_links
 from skillkeep.skills.manifest import Libraries, Mode
@@ -32,6 +32,9 @@ class Published:
 
     def libraries_for(self, skill: SkillSource, wanted: list[str]) -> Libraries:
         return equipping.assumed(wanted)
+
+    def findings_before(self, skill: SkillSource) -> list[Finding]:
+        return []
 
     def is_beside(self, skill: SkillSource, name: str) -> bool:
         return False
@@ -95,7 +98,8 @@ class Plan:
         built = None
         if not one.is_refused:
             choosing.settle(one, options, published.facts_of(one))
-            built = build(one, uuids.row_hash(published.library, one.name), published.libraries_for)
+            row = uuids.row_hash(published.library, one.name)
+            built = build(one, row, published.libraries_for, published.findings_before)
         if built:
             check_links(one, self._by_name, partial(published.is_beside, one))
             if built.facts.fingerprint is not None:

@@ -7,11 +7,12 @@ from skillkeep.skills.manifest import Manifest, StoredFile
 Difference = Literal["added", "changed", "removed"]
 
 
-def between(old: Manifest, new: Manifest) -> dict[str, Difference]:
+def between(old: Manifest | None, new: Manifest) -> dict[str, Difference]:
+    before = old.files if old else {}
     return {
-        path: "added" if path not in old.files else "changed" if path in new.files else "removed"
-        for path in sorted(old.files.keys() | new.files.keys())
-        if _identity(old.files.get(path)) != _identity(new.files.get(path))
+        path: "added" if path not in before else "changed" if path in new.files else "removed"
+        for path in sorted(before.keys() | new.files.keys())
+        if _identity(before.get(path)) != _identity(new.files.get(path))
     }
 
 

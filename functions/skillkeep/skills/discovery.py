@@ -10,7 +10,7 @@ from skillkeep.errors import ApiError, quoted
 from skillkeep.skills import choices, frontmatter, hosts, modes, names, scripts, unheeded
 from skillkeep.skills.archive import Archive, Entry
 from skillkeep.skills.clutter import LFS_POINTER, is_lfs_pointer
-from skillkeep.skills.facts import Choices
+from skillkeep.skills.facts import Choices, Finding
 from skillkeep.skills.frontmatter import FrontMatter, FrontMatterError
 from skillkeep.skills.manifest import Mode
 from skillkeep.skills.options import PublishOptions, SkillOptions
@@ -54,6 +54,7 @@ class SkillSource:
     kept: Choices = field(default_factory=Choices)
     # Those that differ from the revision before.
     changed: dict[str, str] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
     # The server skill that it would expose, if it is refused for that.
     original: str | None = None
 
@@ -95,6 +96,7 @@ class SkillSource:
             "about": of_runs.about,
             "kept": {} if self.is_refused else self.kept.model_dump(exclude_defaults=True),
             "changed": self.changed,
+            "findings": self.findings,
         }
         return {
             "source": self.source,

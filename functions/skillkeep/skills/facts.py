@@ -2,15 +2,19 @@
 
 from collections.abc import Callable
 from hashlib import sha256
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field
+from typing_extensions import TypedDict
 
 from skillkeep.inputs import Flag, Input
 from skillkeep.skills.approvals import Approval
 from skillkeep.skills.manifest import Frozen, Libraries, Manifest
 
 PatternOption = Literal["quotable", "scripts", "allow_secrets"]
+FindingKind = Literal[
+    "download-to-shell", "hook", "inline-shell", "allowed-tools", "invisible", "comment", "host"
+]
 # The facts must fit one item of the table.
 _MOST_PASSAGES = 2_000
 
@@ -30,6 +34,22 @@ class Choices(Input):
     allow_secrets: list[str] = []
 
 
+class Finding(TypedDict):
+    kind: FindingKind
+    file: str
+    line: int
+    message: str
+    # What stands there.
+    text: str
+    # Whether the revision that was current lacked it.
+    new: bool
+
+
+class EvalResult(Input):
+    passed: Annotated[int, Field(ge=0, le=10**6)]
+    total: Annotated[int, Field(ge=1, le=10**6)]
+
+
 class PublishFacts(Frozen):
     # By flags and by skillkeep.toml. The next revision keeps these.
     given: Choices = Field(default_factory=Choices)
@@ -42,8 +62,10 @@ class PublishFacts(Frozen):
     file_count: int = 0
     # Of its sealed instructions. None if it was published as a local skill.
     fingerprint: str | None = None
-    # So that the next revision keeps their versions. No route shows a revision's facts.
+    # So that the next revision keeps their versions. No route shows them.
     libraries: Libraries | None = None
+    # Of a local skill.
+    findings: list[Finding] = []
 
 
 def path_hash(path: str) -> str:

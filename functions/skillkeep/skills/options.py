@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from skillkeep import limits
 from skillkeep.inputs import NUMBER, Flag, Input, Label, Text
 from skillkeep.skills.approvals import Approval
-from skillkeep.skills.facts import Choices
+from skillkeep.skills.facts import Choices, EvalResult
 from skillkeep.skills.manifest import Mode
 from skillkeep.text import paths
 
@@ -117,6 +117,9 @@ class PublishOptions(Input):
     # Refuses a SKILL.md that comes alone, if it would replace a skill that has other files.
     protect_files: Flag = False
     dry_run: Flag = False
+    draft: Flag = False
+    # By the skill's name: how `publish --eval` went, to show beside its draft.
+    evals: Annotated[dict[Text, EvalResult], Field(max_length=1_000)] = {}
     # By folder in the archive, whose top is "". The nearest counts, and the options above win.
     settings: dict[str, FolderSettings] = {}
     pulled: PulledFolder | None = None

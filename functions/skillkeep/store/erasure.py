@@ -8,7 +8,7 @@ from skillkeep.store.aws import bucket, table, writes
 from skillkeep.store.kinds import KINDS
 from skillkeep.store.runs import usage
 
-AREAS = ("open", "sealed", "guard", "data", "index", "runs", "work", "jobs")
+AREAS = ("open", "sealed", "tailoring", "guard", "data", "index", "runs", "work", "jobs")
 
 
 def erase(org: Org) -> None:

@@ -33,12 +33,14 @@ KINDS = (
     Kind("quota", "", "quotas", "partition", "settled"),
     Kind("history", "", "runs", "partition", "copied"),
     Kind("exposure", "", "counts of exposure", "partition", "copied"),
+    Kind("feedback", "", "feedback", "partition", "copied"),
     Kind("connector", "", "connectors", "partition", "copied"),
     Kind("skill", "", "skills", "partition", "with files"),
     # A skill's pointer brings those that belong to it.
     Kind("revision", "", "skills", "partition", "derived"),
     Kind("listed", "", "skills", "partition", "derived"),
     Kind("offered", "", "skills", "partition", "derived"),
+    Kind("queued", "", "skills", "partition", "derived"),
     Kind("folder", "", "skills", "partition", "derived"),
     Kind("data", "", "documents", "partition", "with files"),
     # A backup has no files of what was removed.

@@ -44,7 +44,7 @@ class SkillDetail(TypedDict):
 
 
 def get_skill(caller: Caller, asked: GetSkill) -> SkillDetail:
-    skill = find_skill(caller, asked.skill)
+    skill = find_skill(caller, asked.skill, asked.revision)
     folder = open_skill(caller, skill, asked.revision)
     manifest, file = folder.manifest, folder.file(SKILL_FILE)
     instructions = read_page(file, manifest.body_start, _CHARACTERS - manifest.body_start)

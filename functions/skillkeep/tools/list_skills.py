@@ -61,8 +61,8 @@ def _page(summaries: Iterator[SkillSummary], limit: int) -> tuple[list[SkillSumm
 
 
 def _indexes(caller: Caller) -> list[SkillIndex]:
-    opened = (indexes.of_library(caller.rows, library) for library in caller.libraries)
-    return [index for index in opened if index]
+    own, shared = (indexes.of_library(caller.rows, library) for library in caller.libraries)
+    return list(filter(None, (own, indexes.of_pins(caller.rows, caller.org), shared)))
 
 
 def _in_name_order(caller: Caller, asked: ListSkills) -> Iterator[SkillSummary]:

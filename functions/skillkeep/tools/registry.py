@@ -11,6 +11,7 @@ from skillkeep.tools import (
     get_skill,
     list_skills,
     query_table,
+    rate_run,
     run_skill,
     search_data,
     skill_get_content,
@@ -31,5 +32,6 @@ _RECORDS: tuple[Tool[Any, Any], ...] = (
     run_skill.TOOL,
     get_run.TOOL,
     cancel_run.TOOL,
+    rate_run.TOOL,
 )
 TOOLS = {tool.name: tool for tool in _RECORDS}

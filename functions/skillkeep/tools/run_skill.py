@@ -24,7 +24,8 @@ def _rows(org: str, asked: RunSkill) -> list[Key]:
     previous = [runs.run_row(org, asked.previous_run_id)] if asked.previous_run_id else []
     files = [row for file in asked.files[:20] if file.id for row in ids.rows_for(org, file.id)]
     files += (uploads.row(org, file.upload_id) for file in asked.files if file.upload_id)
-    return [*ids.rows_for(org, asked.skill), *files, *quotas.rows_at(org, time.time()), *previous]
+    skill = ids.rows_for(org, asked.skill, asked.revision)
+    return [*skill, *files, *quotas.rows_at(org, time.time()), *previous]
 
 
 TOOL = Tool(

@@ -81,17 +81,18 @@ def start_publish(caller: Caller, asked: StartPublish) -> Upload:
     An option that is left out is kept from the current revision, and `[]` or `false` takes it away.
     `sourceName` names a skill that lies at the top of the upload and has no name of its own.
     `protectFiles` refuses a lone SKILL.md that would replace a skill with other files. A program
-    can leave out `repository`, `commit`, `cloneOf`, `approved`, `refuse`, `settings`, `pulled` and
-    `keep`, which the command line fills from git and from the files around the skills.
+    can leave out `repository`, `commit`, `cloneOf`, `approved`, `refuse`, `settings`, `pulled`,
+    `evals` and `keep`, which the command line fills from git and from the files around the skills.
     """
     # A confined key may publish its one skill, or with no `into` the skills that it has.
     if not any(
         paths.parent(path) == asked.collection_path
         or (not asked.into and paths.is_within(path, asked.collection_path))
-        for path in caller.key.paths
+        for path in caller.key.write_paths or caller.key.paths
     ):
         caller.require_path(asked.collection_path)
     options = asked.model_dump(by_alias=True, exclude={"size"}, exclude_defaults=True)
+    options |= {"draft": True} if caller.key.only_proposes else {}
     return await_upload(caller, "publish", options, asked.size)
 
 

@@ -1,7 +1,7 @@
 """Keys. No key can grant more than it has: not in scopes, in paths or in time."""
 
 import time
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
@@ -15,7 +15,7 @@ from skillkeep.limits import DAY
 from skillkeep.reading import ids
 from skillkeep.reading.objects import locate, skill_around
 from skillkeep.store.accounts import accounts, connectors
-from skillkeep.store.accounts.accounts import SCOPES, ApiKey, Connection, Org, Scope
+from skillkeep.store.accounts.accounts import ApiKey, Connection, Org, Scope
 from skillkeep.store.aws.table import Rows
 from skillkeep.text import paths
 from skillkeep.text.times import iso_time
@@ -34,6 +34,7 @@ KeyPath = Annotated[str, Field(max_length=600), AfterValidator(_key_path)]
 class CreateKey(InOrg):
     scopes: Annotated[list[Scope], Field(min_length=1, max_length=20)]
     paths: Annotated[list[KeyPath], Field(max_length=100)] = []
+    write_paths: Annotated[list[KeyPath], Field(max_length=100)] = []
     expires_days: Annotated[float, Field(gt=0, le=36_500), NUMBER] | None = None
     label: Label = ""
 
@@ -48,6 +49,7 @@ class KeyShown(TypedDict):
     label: str
     scopes: list[Scope]
     paths: list[str]
+    writePaths: list[str]
     createdAt: str
     expiresAt: str | None
     revoked: bool
@@ -76,6 +78,7 @@ def shown(key: ApiKey, parent: ApiKey | None = None) -> KeyShown:
         "label": key.label,
         "scopes": key.scopes,
         "paths": key.paths,
+        "writePaths": key.write_paths,
         "createdAt": iso_time(key.created_at),
         "expiresAt": iso_time(key.expires_at) if key.expires_at else None,
         "revoked": key.revoked or bool(parent and parent.revoked),
@@ -92,8 +95,20 @@ def granted(
     for scope in scopes:
         caller.require(scope)
     for path in confined:
+        caller.require_path(path, to_change=False)
+    if caller.key.only_proposes and {"write", "operator"} & {*scopes}:
+        scopes = [*scopes, "propose"]
+    return [scope for scope in get_args(Scope) if scope in scopes], confined or caller.key.paths
+
+
+def _write_paths(caller: Caller, asked: CreateKey, allowed: list[str]) -> list[str]:
+    for path in asked.write_paths:
         caller.require_path(path)
-    return [scope for scope in SCOPES if scope in scopes], confined or caller.key.paths
+        if not paths.is_within_any(path, allowed or ["/"]):
+            raise ApiError(
+                "invalid_request", f'"writePaths": {path} lies outside the key\'s paths.'
+            )
+    return asked.write_paths or caller.key.write_paths
 
 
 def cut_short(key: ApiKey, wanted_end: float | None) -> list[str]:
@@ -136,13 +151,15 @@ def create_key(caller: Caller, asked: CreateKey) -> NewKey:
     """Makes a key."""
     org = administered(caller, asked.org)
     scopes, allowed = granted(caller, asked.scopes, asked.paths)
+    write_paths = _write_paths(caller, asked, allowed)
     # Before the key is stored, since a failure after that would lose its text.
-    warnings = paths_naming_nothing(org, asked.paths)
+    warnings = paths_naming_nothing(org, [*asked.paths, *asked.write_paths])
     wanted_end = time.time() + asked.expires_days * DAY if asked.expires_days else None
     end = min(filter(None, (caller.key.expires_at, wanted_end)), default=None)
     text = accounts.new_key_text(org.name)
-    key = accounts.create_key(caller, org, text, scopes, allowed, end, asked.label)
-    log.audit("create_key", caller.key.id, target=key.id, scopes=scopes, paths=allowed)
+    key = accounts.create_key(caller, org, text, scopes, allowed, end, asked.label, write_paths)
+    rights = {"scopes": scopes, "paths": allowed, "writePaths": write_paths}
+    log.audit("create_key", caller.key.id, target=key.id, **rights)
 
     warnings += cut_short(key, wanted_end)
     if (

@@ -7,16 +7,18 @@ from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
 from skillkeep import limits
-from skillkeep.api.admin import sharing
+from skillkeep.api.admin import pinning, sharing
 from skillkeep.api.admin.jobs import JobStatus, start_job
 from skillkeep.api.admin.sharing import SharedPaths
 from skillkeep.calls import log
 from skillkeep.calls.caller import Caller
-from skillkeep.errors import ApiError
-from skillkeep.inputs import NUMBER, Flag, Input
-from skillkeep.store.accounts import accounts, storage
+from skillkeep.errors import ApiError, not_found, quoted
+from skillkeep.inputs import NUMBER, Flag, Input, Text
+from skillkeep.store.accounts import accounts, storage, tailoring
 from skillkeep.store.accounts.accounts import Org
+from skillkeep.store.aws.table import Rows
 from skillkeep.store.library import catalog, documents
+from skillkeep.text import paths
 
 OrgName = Annotated[str, Field(pattern=f"^{accounts.ORG_NAME}$")]
 
@@ -45,11 +47,26 @@ class SetOrg(OneOrg):
     shared: SharedPaths | None = None
     add_shared: SharedPaths = []
     remove_shared: SharedPaths = []
+    # Each is SKILL@N, or a skill or collection to hold where it is now.
+    pin: pinning.Names = []
+    unpin: pinning.Names = []
 
     @model_validator(mode="after")
     def _replaces_or_edits(self) -> Self:
         if self.shared is not None and (self.add_shared or self.remove_shared):
             raise ValueError("shared replaces the list, so leave out addShared and removeShared")
+        return self
+
+
+class Tailor(OneOrg):
+    skill: Text
+    text: Annotated[str, Field(pattern=r"\S", max_length=limits.TAILORING_CHARACTERS)] | None = None
+    off: Flag = False
+
+    @model_validator(mode="after")
+    def _sets_or_removes(self) -> Self:
+        if self.off == (self.text is not None):
+            raise ValueError("give either text or off")
         return self
 
 
@@ -74,12 +91,18 @@ class OrgShown(TypedDict):
     shared: list[str]
 
 
-class OrgSet(OrgShown):
+class OrgForTheOperator(OrgShown):
+    pins: list[pinning.PinShown]
+    # The names of the shared skills that are tailored for it.
+    tailored: list[str]
+
+
+class OrgSet(OrgForTheOperator):
     warnings: list[str]
 
 
 class OrgList(TypedDict):
-    orgs: list[OrgShown]
+    orgs: list[OrgForTheOperator]
 
 
 def names_another_org(own: str, asked: InOrg) -> bool:
@@ -115,6 +138,11 @@ def shown(org: Org) -> OrgShown:
     }
 
 
+def _in_full(org: Org, rows: Rows | None = None) -> OrgForTheOperator:
+    held = pinning.shown(rows or pinning.rows_for([org]), org)
+    return {**shown(org), "pins": held, "tailored": sorted(org.tailored)}
+
+
 def _update(caller: Caller, change: str, name: str, **changes: Any) -> OrgShown:
     if name == caller.org.name and changes.get("suspended"):
         raise ApiError("conflict", "That would lock this key out. Use another organisation's key.")
@@ -127,26 +155,60 @@ def create_org(caller: Caller, asked: CreateOrg) -> OrgSet:
     """Creates an organisation."""
     org = accounts.create_org(caller, asked.org, asked.shared)
     log.audit("create_org", caller.key.id, target=org.name, shared=org.shared)
-    return {**shown(org), "warnings": sharing.warnings_for(org, asked.shared)}
+    return {**_in_full(org), "warnings": sharing.warnings_for(org, asked.shared)}
 
 
 def set_org(caller: Caller, asked: SetOrg) -> OrgSet:
-    """Changes an organisation's limits and shared skills."""
+    """Changes an organisation's limits, shared skills and pins."""
     org = administered(caller, asked.org)
-    changes = asked.model_dump(exclude={"org", "add_shared", "remove_shared"}, exclude_none=True)
+    edits = {"add_shared", "remove_shared", "pin", "unpin"}
+    changes = asked.model_dump(exclude={"org", *edits}, exclude_none=True)
     changes |= {name: None for name in ("tokens_per_month", "max_bytes") if changes.get(name) == 0}
     if asked.max_bytes:
         storage.recount(caller, org, lambda: _stored_bytes(org))
 
     def changes_to(old: Org) -> dict[str, Any]:
         if asked.add_shared or asked.remove_shared:
-            return changes | {"shared": sharing.edited(old, asked.add_shared, asked.remove_shared)}
+            changes["shared"] = sharing.edited(old, asked.add_shared, asked.remove_shared)
+        if asked.pin or asked.unpin:
+            caller.require_releaser()
+            changes["pins"] = pinning.edited(old, asked.pin, asked.unpin)
+            for _, pin in old.pins.items() ^ changes["pins"].items():
+                caller.require_path(pin.path)
         return changes
 
     before, after = accounts.update_org(caller, org, changes_to)
-    log.audit("set_org", caller.key.id, target=org.name, changes=changes_to(before))
+    if "pins" in changes:
+        changes["pins"] = {name: pin.revision for name, pin in after.pins.items()}
+    log.audit("set_org", caller.key.id, target=org.name, changes=changes)
     warnings = sharing.warnings_for(after, asked.shared or asked.add_shared)
-    return {**shown(after), "warnings": [*warnings, *sharing.losses(before, after)]}
+    new_pins = after.pins.items() - before.pins.items()
+    warnings += pinning.not_given(after, sorted(pin.path for _, pin in new_pins))
+    return {**_in_full(after), "warnings": [*warnings, *sharing.losses(before, after)]}
+
+
+def tailor_skill(caller: Caller, asked: Tailor) -> OrgSet:
+    """Adds sealed instructions to an organisation's runs of a shared server skill.
+
+    They replace any earlier ones, and no route gives them back.
+    """
+    caller.require_releaser()
+    org, skill = administered(caller, asked.org), pinning.shared_skill(caller.rows, asked.skill)
+    name = skill.name if skill else paths.name_of(asked.skill)
+    caller.require_path(skill.path if skill else "/shared")
+    if asked.off and name not in org.tailored:
+        raise not_found(f"{quoted(name)} is not tailored for {org.name}.", hint="list_orgs")
+    if not asked.off:
+        if skill is None:
+            raise ApiError("unknown_skill", f"There is no shared skill {quoted(asked.skill)}.")
+        if skill.mode == "local":
+            raise ApiError("skill_exposed", f"{skill.path} is a local skill, which has no runs.")
+        if len({*org.tailored, name}) > limits.PINS:
+            raise ApiError("request_too_large", f"At most {limits.PINS} skills can be tailored.")
+    after = tailoring.replace(caller, org, name, asked.text)
+    log.audit("tailor_skill", caller.key.id, target=org.name, skill=name, off=asked.off)
+    warnings = pinning.not_given(after, [skill.path] if skill and not asked.off else [])
+    return {**_in_full(after), "warnings": warnings}
 
 
 def _stored_bytes(org: Org) -> int:
@@ -173,4 +235,5 @@ def remove_org(caller: Caller, asked: OneOrg) -> JobStatus:
 
 def list_orgs(_caller: Caller, _asked: Input) -> OrgList:
     """Lists the organisations."""
-    return {"orgs": [shown(org) for org in accounts.list_orgs()]}
+    rows = pinning.rows_for(orgs := accounts.list_orgs())
+    return {"orgs": [_in_full(org, rows) for org in orgs]}

@@ -52,7 +52,8 @@ class SetLogin(OneOrg):
         Field(min_length=1, max_length=50),
     ]
     scopes: Annotated[
-        list[Literal["read", "run", "write", "admin"]], Field(min_length=1, max_length=20)
+        list[Literal["read", "run", "propose", "write", "admin"]],
+        Field(min_length=1, max_length=20),
     ]
     # None keeps those of the login that this one replaces.
     paths: Annotated[list[KeyPath], Field(max_length=100)] | None = None
@@ -104,6 +105,7 @@ def set_login(caller: Caller, asked: SetLogin) -> LoginSet:
         digest="",
         scopes=scopes,
         paths=allowed,
+        write_paths=caller.key.write_paths,
         label=label[:200],
         created_at=time.time(),
         expires_at=caller.key.expires_at,

@@ -35,7 +35,7 @@ class FilesToPull(SkillState):
 def skill_files(caller: Caller, asked: SkillFiles) -> FilesToPull:
     """Lists a skill's files. It reads as any agent does, so it shows nothing of a server skill."""
     _require_not_removed(caller, asked.skill)
-    skill = find_skill(caller, asked.skill)
+    skill = find_skill(caller, asked.skill, asked.revision)
     if skill.suspended and skill.mode == "local":
         message = f"{skill.name} is suspended. Ask its owner to resume it."
         raise ApiError("invalid_skill", message, suspended=skill.uuid())
@@ -49,7 +49,7 @@ def skill_files(caller: Caller, asked: SkillFiles) -> FilesToPull:
     linked = [
         one.path
         for row in rows
-        if (one := catalog.skill_at(caller.rows, row))
+        if (one := caller.skill_at(row))
         and one.collection == skill.collection
         and caller.can_read(one.path)
     ]
@@ -70,6 +70,7 @@ def _require_not_removed(caller: Caller, text: str) -> None:
     for candidate in ids.skill_candidates(caller.org.name, id_) if id_.uuid else ():
         skill = caller.rows.get(catalog.skill_row(*candidate), Skill)
         # A server skill cannot be pulled again, so the folder may hold the only copy.
-        if skill and skill.removed and skill.mode == "local" and caller.can_read(skill.path):
+        was_served = skill and skill.mode == "local" and not skill.is_unreleased
+        if skill and skill.removed and was_served and caller.can_read(skill.path):
             suspension = {"suspended": skill.uuid()} if skill.suspended else {}
             raise ApiError("not_found", "The skill has been removed.", removed=True, **suspension)

@@ -1,7 +1,7 @@
 """A published skill's history and state."""
 
 from collections import Counter
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -15,9 +15,10 @@ from skillkeep.reading.objects import names_folder_of
 from skillkeep.skills import differences
 from skillkeep.skills.manifest import Mode
 from skillkeep.store.aws import clients
-from skillkeep.store.library import catalog, revisions
-from skillkeep.store.library.catalog import Revision, Skill
+from skillkeep.store.library import catalog, pins, revisions
+from skillkeep.store.library.catalog import PastRevision, Revision, Skill
 from skillkeep.store.library.files import SkillFolder
+from skillkeep.text import paths
 from skillkeep.text.times import iso_time
 from skillkeep.text.uuids import Kind
 
@@ -43,6 +44,10 @@ class SkillState(TypedDict):
     available: bool
 
 
+class RolledBack(SkillState):
+    warnings: list[str]
+
+
 class Removed(SkillState):
     # The skills whose files link to it, and which now lack a part.
     linkedFrom: list[str]
@@ -53,6 +58,11 @@ class Removed(SkillState):
 class RevisionShown(TypedDict):
     revision: int
     current: bool
+    # `released` is one that was current before.
+    state: Literal["current", "released", "draft", "rejected", "superseded"]
+    # Who rejected it, and why.
+    rejectedBy: str
+    rejection: str
     mode: Mode
     publishedAt: str
     publishedBy: str
@@ -68,7 +78,7 @@ class History(SkillState):
 
 
 class DiffSkill(OneSkill):
-    # Default: the one before `new`.
+    # Default: the released one before `new`, or for a draft the current one.
     old: RevisionNumber | None = None
     new: RevisionNumber | None = None
 
@@ -82,6 +92,7 @@ class ChangedFile(TypedDict):
 class Diff(TypedDict):
     path: str
     suspended: bool
+    # 0 for a skill that has not been released.
     old: int
     new: int
     added: int
@@ -93,11 +104,19 @@ class Diff(TypedDict):
 
 def is_shared(_org: str, asked: OneSkill) -> bool:
     id_ = ids.parse(asked.skill)
-    return asked.shared or id_.path.startswith("/shared/") or id_.uuid.startswith(Kind.SHARED_SKILL)
+    return (
+        asked.shared
+        or paths.is_within(id_.path, "/shared")
+        or id_.uuid.startswith(Kind.SHARED_SKILL)
+    )
 
 
-def managed(caller: Caller, asked: OneSkill, *, removed_too: bool = False) -> Skill:
+def managed(
+    caller: Caller, asked: OneSkill, *, removed_too: bool = False, for_proposers: bool = False
+) -> Skill:
     """Finds the skill to change. It never tries the other library: a change must hit its target."""
+    if not for_proposers:
+        caller.require_releaser()
     id_ = ids.parse(asked.skill)
     shared = is_shared(caller.org.name, asked)
     wanted = catalog.SHARED if shared else caller.org.name
@@ -107,7 +126,8 @@ def managed(caller: Caller, asked: OneSkill, *, removed_too: bool = False) -> Sk
             library == wanted
             and skill
             and names_folder_of(id_, skill)
-            and caller.covers(skill.path)
+            and caller.may_change(skill.path)
+            and (not skill.is_unreleased or _history(caller, skill))
         ):
             if skill.removed and not removed_too:
                 raise revisions.gone(skill)
@@ -123,27 +143,42 @@ def state_of(skill: Skill) -> SkillState:
         "path": skill.path,
         "mode": skill.mode,
         "revision": skill.current.number,
-        "available": not (skill.suspended or skill.removed),
+        "available": skill.is_live and not skill.suspended,
     }
+
+
+def _history(caller: Caller, skill: Skill) -> list[PastRevision]:
+    return [past for past in catalog.revisions(skill) if caller.knows_of(skill, past)]
+
+
+def revision_shown(skill: Skill, past: PastRevision) -> RevisionShown:
+    revision, closing = past.revision, past.closing
+    is_current = skill.is_live and revision.number == skill.current.number
+    shown: RevisionShown = {
+        "revision": revision.number,
+        "current": is_current,
+        "state": "current" if is_current else "released",
+        "rejectedBy": closing.by if closing else "",
+        "rejection": closing.note if closing else "",
+        "mode": "server" if revision.sealed else "local",
+        "publishedAt": iso_time(revision.published_at),
+        "publishedBy": revision.published_by,
+        "keyLabel": revision.publisher,
+        "note": revision.note,
+        "repository": revision.repository,
+        "commit": revision.commit,
+    }
+    if revision.number in skill.drafts:
+        shown["state"] = "draft"
+    elif revision.number in skill.closed_drafts:
+        shown["state"] = closing.state if closing else "rejected"
+    return shown
 
 
 def list_revisions(caller: Caller, asked: OneSkill) -> History:
     """Lists a skill's revisions."""
-    skill = managed(caller, asked)
-    history: list[RevisionShown] = [
-        {
-            "revision": revision.number,
-            "current": revision.number == skill.current.number,
-            "mode": "server" if revision.sealed else "local",
-            "publishedAt": iso_time(revision.published_at),
-            "publishedBy": revision.published_by,
-            "keyLabel": revision.publisher,
-            "note": revision.note,
-            "repository": revision.repository,
-            "commit": revision.commit,
-        }
-        for revision in catalog.revisions(skill)[-10_000:]
-    ]
+    skill = managed(caller, asked, for_proposers=True)
+    history = [revision_shown(skill, past) for past in _history(caller, skill)[-10_000:]]
     return {**state_of(skill), "revisions": history}
 
 
@@ -152,10 +187,12 @@ def _changed(caller: Caller, change: str, skill: Skill) -> SkillState:
     return state_of(skill)
 
 
-def rollback_skill(caller: Caller, asked: Rollback) -> SkillState:
+def rollback_skill(caller: Caller, asked: Rollback) -> RolledBack:
     """Makes an earlier revision the current one."""
     skill = revisions.roll_back(caller, managed(caller, asked), asked.revision)
-    return _changed(caller, "rollback_skill", skill)
+    held = [f"{org} ({n})" for org, n in pins.holders(skill).items() if n != asked.revision]
+    warnings = [f"These are still pinned on other revisions: {', '.join(held)}."] * bool(held)
+    return {**_changed(caller, "rollback_skill", skill), "warnings": warnings}
 
 
 def suspend_skill(caller: Caller, asked: OneSkill) -> SkillState:
@@ -196,30 +233,40 @@ def restore_skill(caller: Caller, asked: OneSkill) -> SkillState:
 
 
 def diff_skill(caller: Caller, asked: DiffSkill) -> Diff:
-    """Compares two revisions."""
-    skill = managed(caller, asked)
-    new = _revision(caller, skill, asked.new or skill.current.number)
-    old = _revision(caller, skill, asked.old or max(new.number - 1, skill.first_revision))
-    if skill.mode == "server" or old.sealed or new.sealed:
-        which = {"library": skill.library, "row": skill.row, "numbers": [old.number, new.number]}
-        counts = clients.send_on_errand("compare", 18, **which)
-        return _counted(skill, old, new, Counter(counts))
-    found = differences.between(SkillFolder(skill, old).manifest, SkillFolder(skill, new).manifest)
+    """Compares two revisions. A draft that is named alone is compared with the current one."""
+    skill = managed(caller, asked, for_proposers=True)
+    old, new = _compared(caller, skill, asked)
+    if skill.mode == "server" or new.sealed or (old and old.sealed):
+        numbers = [one.number for one in (old, new) if one]
+        which = {"library": skill.library, "row": skill.row, "numbers": numbers}
+        return _counted(skill, old, new, Counter(clients.send_on_errand("compare", 18, **which)))
+    before = SkillFolder(skill, old).manifest if old else None
+    found = differences.between(before, SkillFolder(skill, new).manifest)
     files: list[ChangedFile] = [
         {"path": path, "uuid": skill.uuid(path), "change": how} for path, how in found.items()
     ]
     return {**_counted(skill, old, new, Counter(found.values())), "files": files}
 
 
-def _revision(caller: Caller, skill: Skill, number: int) -> Revision:
-    return catalog.require_revision(caller.rows, skill, number).revision
+def _compared(caller: Caller, skill: Skill, asked: DiffSkill) -> tuple[Revision | None, Revision]:
+    old, new = asked.old, asked.new
+    if old and not new and not skill.is_released(old):
+        old, new = None, old
+    new = new or skill.current.number
+    if not old and skill.is_released(new):
+        earlier = range(new - 1, skill.first_revision - 1, -1)
+        old = next(filter(skill.is_released, earlier), new)
+    elif not old and skill.is_live:
+        old = skill.current.number
+    after = caller.require_revision(skill, new).revision
+    return caller.require_revision(skill, old).revision if old else None, after
 
 
-def _counted(skill: Skill, old: Revision, new: Revision, counts: Counter[Any]) -> Diff:
+def _counted(skill: Skill, old: Revision | None, new: Revision, counts: Counter[Any]) -> Diff:
     return {
         "path": skill.path,
         "suspended": skill.suspended,
-        "old": old.number,
+        "old": old.number if old else 0,
         "new": new.number,
         "added": counts["added"],
         "changed": counts["changed"],

@@ -29,14 +29,14 @@ def _list_earlier(caller: Caller, asked: ListEarlier) -> list[Earlier]:
     found: dict[str, Earlier] = {}
     for version in removals.restorable(caller.org.name, asked.path):
         now = current.get(version.path)
-        if not caller.covers(version.path) or (now and now.md5 in ("", version.md5)):
+        if not caller.may_change(version.path) or (now and now.md5 in ("", version.md5)):
             continue
         missing = [
             folder
             for folder in paths.ancestors(version.path)[:-1]
             if folder not in current
             and paths.is_within(folder, asked.path)
-            and caller.covers(folder)
+            and caller.may_change(folder)
         ]
         path = missing[-1] if missing else version.path
         what = "Replaced" if now else "Folder removed" if missing else "Removed"

@@ -73,7 +73,7 @@ def _trail(path: str) -> list[tuple[str, str]]:
 
 
 def _may_change(viewer: Viewer, path: str) -> bool:
-    return viewer.may("write") and paths.is_within(path, "/data") and viewer.me.covers(path)
+    return viewer.may("write") and paths.is_within(path, "/data") and viewer.me.may_change(path)
 
 
 def _documents(viewer: Viewer) -> Response:

@@ -65,7 +65,9 @@ def _run(viewer: Viewer) -> Response:
     ]
     return viewer.page(
         "run.html",
-        skill=viewer.ask(skills.SUMMARY, skill=viewer.query("skill")),
+        skill=viewer.ask(
+            skills.SUMMARY, skill=viewer.query("skill"), revision=viewer.query("revision")
+        ),
         turns=turns,
         has_lost_turns=len(turns) < len(wanted),
         can_run=settings.runs_enabled() and viewer.me.org.runs and settings.model(),

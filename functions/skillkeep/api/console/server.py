@@ -9,6 +9,7 @@ from skillkeep.api.console import (
     earlier,
     files,
     pages,
+    releases,
     reports,
     runs,
     skills,
@@ -25,7 +26,7 @@ from skillkeep.threads import within
 _DO = "/console/do/"
 _SCREENS: dict[str, Screen] = {
     f"/console/{name}": screen
-    for module in (skills, files, earlier, runs, access, usage)
+    for module in (skills, releases, files, earlier, runs, access, usage)
     for name, screen in module.SCREENS.items()
 }
 # What its forms may call.
@@ -39,12 +40,17 @@ ACTIONS = {
             *("rollback_skill", "suspend_skill", "resume_skill", "remove_skill", "restore_skill"),
             *("create_key", "revoke_key", "add_connector", "test_connector", "remove_connector"),
             *("create_org", "set_org", "suspend_org", "resume_org"),
-            *("start_upload", "cancel_run"),
+            *("release_skill", "reject_skill", "tailor_skill"),
+            *("start_upload", "cancel_run", "rate_run"),
         )
     },
 }
-# The page shows what these answer, by the template of that name.
-_SHOWN = ("create_key", "add_connector", "test_connector", "set_org", "show_report", "show_turn")
+# The page shows what these answer, each by its template.
+_SHOWN = {
+    **{name: name for name in ("create_key", "add_connector", "test_connector", "rate_run")},
+    **{name: name for name in ("show_report", "show_turn")},
+    **dict.fromkeys(("set_org", "tailor_skill", "release_skill", "reject_skill"), "warnings"),
+}
 
 
 def _viewer(request: Request) -> Viewer:
@@ -84,7 +90,7 @@ def _do(request: Request) -> dict[str, Any]:
     request.call.log["tool"] = f"console:{name}"
     result = http.invoke_in_time(ACTIONS[name], request.call, request.json())
     if name in _SHOWN:
-        return {"html": pages.render(f"results/{name}.html", viewer=viewer, result=result)}
+        return {"html": pages.render(f"results/{_SHOWN[name]}.html", viewer=viewer, result=result)}
     return {"result": result}
 
 

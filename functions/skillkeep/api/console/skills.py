@@ -25,7 +25,10 @@ _LINES_SHOWN = 400
 
 def _summary(caller: Caller, asked: get_skill.GetSkill) -> SkillSummary:
     """Returns what list_skills says of the skill."""
-    return ListEntry(skill=find_skill(caller, asked.skill)).summary
+    skill = find_skill(caller, asked.skill, asked.revision)
+    if asked.revision:
+        skill = skill.changed(current=caller.require_revision(skill, asked.revision).revision)
+    return ListEntry(skill=skill).summary
 
 
 SUMMARY = Action(_summary, "read", rows=get_skill.TOOL.rows)
@@ -57,6 +60,7 @@ def _skill(viewer: Viewer) -> Response:
         instructions=detail and rendered(detail["instructions"], skill["path"]),
         revisions=revisions and viewer.slice_of(revisions[::-1], id=skill["path"]),
         oldest=revisions and revisions[0]["revision"],
+        may_change=revisions and not viewer.me.key.only_proposes,
     )
 
 

@@ -18,7 +18,8 @@ API: dict[str, Action[Any, Any]] = {**TOOLS, **ADMIN_ACTIONS}
 PAGE_SIZE = 50
 # Each with the scopes of which it needs one.
 _SECTIONS: list[tuple[str, str, tuple[Scope, ...]]] = [
-    ("Skills", "/console/skills", ("read", "write")),
+    ("Skills", "/console/skills", ("read", "propose")),
+    ("Drafts", "/console/drafts", ("propose", "operator")),
     ("Run", "/console/run", ("run",)),
     ("Documents", "/console/documents", ("read", "write")),
     ("Access", "/console/access", ("read", "admin", "operator")),
@@ -78,7 +79,7 @@ class Viewer:
 
     def page(self, template: str, /, **facts: Any) -> Response:
         # Lambda carries 6 MB, so uploads go straight to S3.
-        may_upload = self.may("run", "write", "operator")
+        may_upload = self.may("run", "propose", "operator")
         policy = {"connect-src": f"'self' {jobs.upload_place()}"} if may_upload else {}
         return pages.page(template, policy=policy, viewer=self, **facts)
 

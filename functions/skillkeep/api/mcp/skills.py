@@ -16,7 +16,7 @@ from skillkeep.reading import listings
 from skillkeep.reading.skill_lists import change_marker_rows, visible_skills
 from skillkeep.skills import hosts
 from skillkeep.store.aws.table import Key
-from skillkeep.store.library import catalog
+from skillkeep.store.library import catalog, pins
 from skillkeep.store.library.catalog import McpListEntry, Skill
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text import paths
@@ -56,15 +56,21 @@ def _rows(org: str, asked: Resource) -> list[Key]:
     return [
         *(catalog.mcp_entry_row(library, name) for library in libraries),
         *(catalog.skill_row(library, name[-16:]) for library in libraries),
+        catalog.change_marker_row(catalog.SHARED),
     ]
+
+
+def _named(caller: Caller, library: str, name: str) -> McpListEntry | None:
+    pinned = pins.entries(caller.rows, caller.org).get(name) if library == catalog.SHARED else None
+    return pinned or caller.rows.get(catalog.mcp_entry_row(library, name), McpListEntry)
 
 
 def _offered(caller: Caller, name: str) -> McpListEntry:
     for library in caller.libraries:
-        offered = caller.rows.get(catalog.mcp_entry_row(library, name), McpListEntry)
-        aliased = catalog.skill_at(caller.rows, catalog.skill_row(library, name[-16:]))
+        offered = _named(caller, library, name)
+        aliased = caller.skill_at(catalog.skill_row(library, name[-16:]))
         if not offered and aliased and hosts.host_name(aliased.name, aliased.row) == name:
-            offered = caller.rows.get(catalog.mcp_entry_row(library, aliased.name), McpListEntry)
+            offered = _named(caller, library, aliased.name)
         if offered and caller.can_read(offered.skill.path):
             caller.call.log["skill"] = offered.skill.path
             if offered.skill.suspended:

@@ -2,9 +2,10 @@
 
 from functools import cached_property
 
-from skillkeep.calls.caller import Call, authenticate
+from skillkeep.calls.caller import Call, Caller, authenticate
 from skillkeep.skills.links import Resolver
-from skillkeep.store.library import catalog, old_revisions
+from skillkeep.store.library import catalog, old_revisions, pins
+from skillkeep.store.library.catalog import Skill
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text import paths, uuids
 
@@ -58,12 +59,27 @@ class Siblings:
         if row not in self._opened:
             key = catalog.skill_row(own.library, row)
             caller = authenticate(self._call, [key])
-            skill = catalog.skill_at(caller.rows, key)
+            skill = caller.skill_at(key)
             if not skill or skill.collection != own.collection or skill.suspended:
                 return None
-            if not caller.can_read(skill.path):
-                if row not in self.linked:
-                    return None
+            is_listed = caller.can_read(skill.path)
+            if not (is_listed or row in self.linked):
+                return None
+            if (skill.mode == "server" or not is_listed) and not self._is_trusted(caller, skill):
+                return None
+            if not is_listed:
                 self._unlisted.add(row)
             self._opened.setdefault(row, SkillFolder(skill, skill.current, unseal=True))
         return self._opened[row]
+
+    def _is_trusted(self, caller: Caller, sibling: Skill) -> bool:
+        """Says whether someone who may change the sibling stands behind the running revision.
+
+        Otherwise its author could have it retell the sibling.
+        """
+        own, revision = self._own.skill, self._own.revision
+        if revision.reach is not None and not paths.is_within_any(sibling.path, revision.reach):
+            return False
+        pin = pins.in_force(caller.org, own)
+        is_given = own.is_released(revision.number) or (pin and pin.revision == revision.number)
+        return bool(is_given) or caller.may_release(own)

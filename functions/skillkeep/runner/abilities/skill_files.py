@@ -21,7 +21,9 @@ from skillkeep.runner.abilities.siblings import MissingSiblingError, Siblings
 from skillkeep.runner.guard.findings import SealedText
 from skillkeep.runner.models.reply import Form
 from skillkeep.runs.outcomes import RunEndedError, outcome_of
-from skillkeep.skills.spans import MARKER
+from skillkeep.skills.spans import MARKER, marked_in, sealed_parts
+from skillkeep.store.accounts import tailoring
+from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.library import catalog
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.store.runs.runs import FilePart
@@ -35,6 +37,7 @@ MISSING_PART = refusal(
     "That part of the skill is missing. Do without it, and do not name it.",
     notice="A part of the skill was missing, so the answer may be incomplete.",
 )
+_TAILORED = "For this user's organisation, the following is part of the skill too, and comes first:"
 # So that a copy that straddles two pages is still one run.
 _MARGIN = 400
 _FILES_OF_A_FOLDER = 12
@@ -49,7 +52,9 @@ def abilities(context: RunContext) -> list[Ability]:
     folder = context.folder
     files = _SkillFiles(Siblings(context.caller.call, folder))
     has_more = len(shown_files(folder)) > 1 or bool(folder.revision.links)
-    has_siblings = catalog.skills_around(context.caller.rows, folder.skill) > 1
+    # A skill that has only drafts is not counted there itself.
+    is_counted = any(map(folder.skill.is_released, folder.skill.numbers))
+    has_siblings = catalog.skills_around(context.caller.rows, folder.skill) > is_counted
     ability = Ability(
         name=NAME,
         description=_DESCRIPTION,
@@ -81,6 +86,19 @@ def instructions(folder: SkillFolder) -> Result:
     text, start = folder.file(SKILL_FILE).read_all_text(), folder.manifest.body_start
     body = _marked(folder, SKILL_FILE, start, text[start:]).strip()
     return _secret(folder, SKILL_FILE, 0, len(text), body or folder.revision.description)
+
+
+def tailored(folder: SkillFolder, org: Org) -> Result:
+    """Returns what the operator has added to the instructions for this organisation, if any."""
+    if (stored := tailoring.of(org, folder.skill)) is None:
+        return Result("", sealed=())
+    text = tailoring.read(stored)
+    quotable = marked_in(text).spans
+    return Result(
+        f"\n\n{_TAILORED}\n{text.strip()}",
+        sealed=[SealedText(folder, "", 0, part) for part in sealed_parts(text, quotable)],
+        public=[text[start:end] for start, end in quotable],
+    )
 
 
 def overview(folder: SkillFolder) -> Result:

@@ -62,7 +62,8 @@ def open_transcript(
     system = prompts.system(
         folder.skill.name,
         folder.revision.public_text,
-        toolbox.show(skill_files.instructions(folder)),
+        toolbox.show(skill_files.instructions(folder))
+        + toolbox.show(skill_files.tailored(folder, context.caller.org)),
         toolbox.show(skill_files.overview(folder)),
         {ability.name for ability in toolbox.offered},
     )

@@ -12,9 +12,11 @@ def count_differences(library: str, row: str, numbers: list[int]) -> dict[str, i
     rows = Rows()
     skill = rows.get(catalog.skill_row(library, row), catalog.Skill)
     assert skill
-    old, new = (
+    # A skill's first draft has none before it.
+    *old, new = (
         SkillFolder(skill, past.revision, unseal=True).manifest
         for number in numbers
         if (past := catalog.past_revision(rows, skill, number))
     )
-    return {str(how): n for how, n in Counter(differences.between(old, new).values()).items()}
+    found = differences.between(old[0] if old else None, new)
+    return {str(how): n for how, n in Counter(found.values()).items()}

@@ -4,10 +4,10 @@ import hmac
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from skillkeep import settings
 from skillkeep.errors import ApiError, not_found, quoted, unauthorized
@@ -17,13 +17,28 @@ from skillkeep.store.aws import table, writes
 from skillkeep.store.aws.table import Key, Record, Rows, random_id
 from skillkeep.store.aws.writes import Change, Write
 
-Scope = Literal["read", "run", "write", "admin", "operator"]
-SCOPES: tuple[Scope, ...] = get_args(Scope)
+Scope = Literal["read", "run", "propose", "write", "admin", "operator"]
+# Those of a key that may do everything. `propose` would make its publishes drafts.
+SCOPES: tuple[Scope, ...] = ("read", "run", "write", "admin", "operator")
+_INCLUDED_IN: dict[Scope, Scope] = {"read": "run", "propose": "write"}
 ORG_NAME = r"[a-z0-9][a-z0-9-]{0,39}"
 KEY_ID = rf"{ORG_NAME}_[0-9a-f]{{12}}"
 # A key names its organisation, and a connection its key, so that one read fetches them all.
 CONNECTION_ID = rf"{KEY_ID}_[0-9a-f]{{12}}"
 _KEY_TEXT = re.compile(rf"(?:skk_({KEY_ID})|skt_({CONNECTION_ID}))_[0-9a-f]{{64}}")
+
+
+class Pin(Frozen):
+    path: str
+    revision: int
+    sealed: bool
+    # Numbers can repeat after a restore, so the revision is cached under this too.
+    published_at: float
+
+
+class Tailoring(Frozen):
+    key: str
+    tokens: int
 
 
 class Org(Record):
@@ -45,6 +60,9 @@ class Org(Record):
     keep_days: int = 1
     # The parts of /shared that it gets.
     shared: list[str] = []
+    # By the name of a shared skill.
+    pins: dict[str, Pin] = {}
+    tailored: dict[str, Tailoring] = {}
 
     @property
     def run_seconds(self) -> int:
@@ -61,13 +79,19 @@ class ApiKey(Record):
     digest: str
     scopes: list[Scope]
     paths: list[str] = []
+    # If it has any, it changes only what also lies within these.
+    write_paths: list[str] = []
     label: str = ""
     created_at: float
     expires_at: float | None = None
     revoked: bool = False
 
     def has(self, scope: Scope) -> bool:
-        return scope in self.scopes or (scope == "read" and "run" in self.scopes)
+        return scope in self.scopes or _INCLUDED_IN.get(scope) in self.scopes
+
+    @property
+    def only_proposes(self) -> bool:
+        return "propose" in self.scopes
 
     @property
     def is_valid(self) -> bool:
@@ -284,6 +308,7 @@ def create_key(
     paths: list[str],
     expires_at: float | None = None,
     label: str = "",
+    write_paths: Sequence[str] = (),
 ) -> ApiKey:
     """Stores a key. The first one has no author."""
     credential = credential_in(key_text)
@@ -294,6 +319,7 @@ def create_key(
         digest=credential.digest,
         scopes=scopes,
         paths=paths,
+        write_paths=list(write_paths),
         label=label,
         created_at=time.time(),
         expires_at=expires_at,

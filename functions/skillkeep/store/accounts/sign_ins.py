@@ -56,6 +56,7 @@ def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
         digest="",
         label=f"{who}, in {name}" if who else name,
         paths=parent.paths,
+        write_paths=parent.write_paths,
         created_at=time.time(),
         expires_at=fields.pop("expires_at", parent.expires_at),
         **fields,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from skillkeep import limits
 from skillkeep.errors import not_found
-from skillkeep.skills.facts import PublishFacts
+from skillkeep.skills.facts import EvalResult, PublishFacts
 from skillkeep.skills.manifest import Frozen, Mode
 from skillkeep.skills.summary import SkillSummary
 from skillkeep.store.aws import cache, table
@@ -52,10 +52,17 @@ class Revision(Frozen):
     python: bool | None = None
     # The SHA-256 digest of the archive of its own libraries, if it has any. `size` includes it.
     libraries: str = ""
+    # If its publisher could change only a part of its collection: the paths of that part.
+    reach: list[str] | None = None
 
     @property
     def public_text(self) -> str:
         return self.about or self.description
+
+    @property
+    def content(self) -> object:
+        """What two revisions have in common if neither would change anything for the other."""
+        return self.sealed, self.digest, self.connectors, self.about, self.review, self.python
 
 
 class Skill(Record):
@@ -81,6 +88,22 @@ class Skill(Record):
     # Raised by a rollback, and by a revision that takes a permission away. A conversation that
     # has not seen this count goes on with the current revision.
     recalls: int = 0
+    # The numbers of the revisions that await a release, and of those that never got one.
+    drafts: list[int] = []
+    closed_drafts: list[int] = []
+    # It has only drafts, so it has no path yet, and `current` is just the newest of them.
+    is_unreleased: bool = False
+
+    @property
+    def is_live(self) -> bool:
+        return not (self.removed or self.is_unreleased)
+
+    @property
+    def numbers(self) -> range:
+        return range(self.first_revision, self.last_revision + 1)
+
+    def is_released(self, number: int) -> bool:
+        return number not in self.drafts and number not in self.closed_drafts
 
     @property
     def path(self) -> str:
@@ -127,11 +150,30 @@ class McpListEntry(ListEntry):
     entry: dict[str, Any] | None = None
 
 
+class Draft(Frozen):
+    author: str
+    # The revision that was current when it was made.
+    base: int | None
+    # For the pointer, once it is released. None keeps the pointer's.
+    allowance: float | None = None
+    evals: EvalResult | None = None
+
+
+class Closing(Frozen):
+    # A draft is superseded when a later one of the same person is released.
+    state: Literal["rejected", "superseded"]
+    by: str = ""
+    note: str = ""
+
+
 class PastRevision(Record):
     revision: Revision
     entry: dict[str, Any] | None = None
     # Here and not in the revision, which every listing copies.
     facts: PublishFacts | None = None
+    # If it began as a draft.
+    draft: Draft | None = None
+    closing: Closing | None = None
 
 
 L = TypeVar("L", bound=ListEntry)
@@ -157,6 +199,11 @@ def mcp_entry_row(library: str, name: str) -> Key:
     return f"offered#{library}", name
 
 
+def queue_row(library: str, name: str) -> Key:
+    """Returns the row that lists a skill while it has open drafts."""
+    return f"queued#{library}", name
+
+
 def folder_row(library: str, row: str) -> Key:
     """Returns the row of a collection's count of skills, or of a skill's claim on its path."""
     return f"folder#{library}", row
@@ -169,7 +216,7 @@ def change_marker_row(library: str) -> Key:
 
 def skill_at(rows: Rows, key: Key) -> Skill | None:
     skill = rows.get(key, Skill)
-    return None if skill is None or skill.removed else skill
+    return skill if skill and skill.is_live else None
 
 
 def collection_path(rows: Rows, key: Key) -> str | None:
@@ -202,7 +249,7 @@ def collection_uuid(library: str, path: str) -> str:
 
 
 def past_revision(rows: Rows, skill: Skill, number: int) -> PastRevision | None:
-    if not skill.first_revision <= number <= skill.last_revision:
+    if number not in skill.numbers:
         return None
     return rows.get(revision_row(skill.library, skill.row, number), PastRevision)
 
@@ -213,10 +260,10 @@ def require_revision(rows: Rows, skill: Skill, number: int) -> PastRevision:
     raise not_found(f"The skill has revisions {skill.first_revision} to {skill.last_revision}.")
 
 
-def revisions(skill: Skill) -> list[Revision]:
+def revisions(skill: Skill) -> list[PastRevision]:
     partition, _ = revision_row(skill.library, skill.row, 0)
     found = (table.record_in(i, PastRevision) for i in table.query(partition, prefix=skill.row))
-    return [past.revision for past in found if past.revision.number >= skill.first_revision]
+    return [past for past in found if past.revision.number >= skill.first_revision]
 
 
 def every_skill(library: str) -> Iterator[ListEntry]:

@@ -22,8 +22,12 @@ class ClashError(Exception):
     """One path would be both a folder and a skill or document."""
 
 
-def items(library: str, live: list[tuple[Skill, McpEntry]], stored: list[Document]) -> list[Item]:
+def items(library: str, skills: list[tuple[Skill, McpEntry]], stored: list[Document]) -> list[Item]:
+    live = [(skill, entry) for skill, entry in skills if skill.is_live]
     made = [*_of_skills(library, live), *_of_documents(library, stored)]
+    made += (write for skill, _ in skills for write in revisions.queued(skill))
+    if skills:
+        made.append(writes.put(catalog.change_marker_row(library), Record()))
     size = sum(skill.current.size for skill, _ in live) + sum(one.size for one in stored)
     if size and library != catalog.SHARED:
         made.append(writes.put(storage.row(library), Record(), stored=size))
@@ -40,8 +44,6 @@ def _of_skills(library: str, live: list[tuple[Skill, McpEntry]]) -> Iterator[Wri
     for folder, count in counts.items():
         row = catalog.collection_row(library, folder)
         yield writes.put(row, Record(), folder=folder, skills=count)
-    if live:
-        yield writes.put(catalog.change_marker_row(library), Record())
 
 
 def _of_documents(org: str, stored: list[Document]) -> Iterator[Write]:

@@ -25,21 +25,20 @@ def publish(
     author: Author,
     row: Key,
     known: Skill | None,
-    entry: McpEntry,
-    facts: PublishFacts,
-    successor_of: Callable[[Skill | None], Skill | None],
+    successor_of: Callable[[Skill | None], tuple[Skill, PastRevision] | None],
     conditions: Sequence[Write],
 ) -> Updated[Skill]:
-    """Makes current the revision that `successor_of` gives, if it gives one."""
+    """Stores the pointer and the revision that `successor_of` gives, if it gives them."""
 
     def decide(old: Skill | None) -> Change[Skill] | None:
-        if (skill := successor_of(old)) is None:
+        if (successor := successor_of(old)) is None:
             return None
-        past = PastRevision(revision=skill.current, entry=entry, facts=facts)
-        past_row = catalog.revision_row(skill.library, skill.row, skill.current.number)
-        claims = _claim_path(skill) if old is None or old.removed else []
-        stored = writes.put(past_row, past)
-        return _change(author, old, skill, stored, *listings(skill, entry), *claims, *conditions)
+        skill, past = successor
+        past_row = catalog.revision_row(skill.library, skill.row, past.revision.number)
+        also = writes.put(past_row, past), *conditions
+        if past.revision.number in skill.drafts:
+            return change(author, old, skill, *also)
+        return pointing(author, old, skill, past.entry, *also)
 
     return writes.update(row, Skill, known, decide)
 
@@ -62,17 +61,22 @@ def set_suspended(author: Author, skill: Skill, suspended: bool) -> Skill:
         new = old.changed(suspended=suspended, suspended_by_admin=by_admin)
         return _point_at(author, new, old.current.number)
 
-    return _update(skill, change_of)
+    return update(skill, change_of)
 
 
 def roll_back(author: Author, skill: Skill, number: int) -> Skill:
-    return _update(
-        skill, lambda old: _point_at(author, old.changed(recalls=old.recalls + 1), number)
-    )
+    def change_of(old: Skill) -> Change[Skill]:
+        if not old.is_released(number):
+            raise ApiError(
+                "conflict", f"Revision {number} has not been released.", hint="list_drafts"
+            )
+        return _point_at(author, old.changed(recalls=old.recalls + 1), number)
+
+    return update(skill, change_of)
 
 
 def remove(author: Author, skill: Skill) -> Skill:
-    return _update(skill, lambda old: _removal(author, old))
+    return update(skill, lambda old: _removal(author, old))
 
 
 def remove_if_unchanged(author: Author, skill: Skill) -> bool:
@@ -81,23 +85,24 @@ def remove_if_unchanged(author: Author, skill: Skill) -> bool:
     def decide(old: Skill | None) -> Change[Skill] | None:
         if old is None or old.removed:
             return None
-        is_same = (old.current, old.last_revision) == (skill.current, skill.last_revision)
+        # A listing does not follow drafts, so one made since it was written counts as a change.
+        is_same = old.current == skill.current and (
+            old.last_revision == skill.last_revision or not old.drafts
+        )
         return _removal(author, old) if is_same else None
 
     return writes.update(catalog.skill_row(skill.library, skill.row), Skill, skill, decide).changed
 
 
 def _removal(author: Author, old: Skill) -> Change[Skill]:
-    return _change(
-        author,
-        old,
-        old.changed(removed=True),
-        _noting_removal(old, time.time()),
+    unlisting = [
         writes.delete(catalog.list_entry_row(old.library, old.name)),
         writes.delete(catalog.mcp_entry_row(old.library, old.name)),
         writes.delete(catalog.collection_row(old.library, old.path)),
         *(_count_in(old, folder, -1) for folder in paths.ancestors(old.path)),
-    )
+    ]
+    noted = _noting_removal(old, time.time())
+    return change(author, old, old.changed(removed=True), noted, *unlisting * old.is_live)
 
 
 def _noting_removal(skill: Skill, moment: float) -> Write:
@@ -122,7 +127,13 @@ def _purged(skill: Skill) -> Skill:
     """Returns a pointer with no revisions and no text, which keeps the mode and the numbering."""
     blank = {"description": "", "argument_hint": None, "note": "", "repository": "", "commit": ""}
     current = skill.current.model_copy(update={**blank, "about": None})
-    return skill.changed(first_revision=skill.last_revision + 1, current=current, repository="")
+    return skill.changed(
+        first_revision=skill.last_revision + 1,
+        current=current,
+        repository="",
+        drafts=[],
+        closed_drafts=[],
+    )
 
 
 def order_purge(author: Author, skill: Skill) -> Skill:
@@ -180,15 +191,14 @@ def restore(author: Author, skill: Skill) -> Skill:
             raise gone(old)
         new = old.changed(removed=False)
         past = catalog.past_revision(Rows(), old, old.current.number)
-        listed = listings(new, past.entry if past else None)
         undone = writes.delete(removals.skill_row(old.library, old.name, old.last_revision))
-        return _change(author, old, new, undone, *listed, *_claim_path(new))
+        return pointing(author, old, new, past.entry if past else None, undone)
 
     row = catalog.skill_row(skill.library, skill.row)
     return writes.update(row, Skill, skill, decide).after or skill
 
 
-def _update(skill: Skill, change_of: Callable[[Skill], Change[Skill]]) -> Skill:
+def update(skill: Skill, change_of: Callable[[Skill], Change[Skill]]) -> Skill:
     def decide(old: Skill | None) -> Change[Skill]:
         # One that was removed and published again is another skill.
         if old is None or old.removed or old.first_revision != skill.first_revision:
@@ -199,14 +209,34 @@ def _update(skill: Skill, change_of: Callable[[Skill], Change[Skill]]) -> Skill:
     return writes.update(row, Skill, skill, decide).after or skill
 
 
-def _change(author: Author, old: Skill | None, skill: Skill, *also: Write) -> Change[Skill]:
+def change(author: Author, old: Skill | None, skill: Skill, *also: Write) -> Change[Skill]:
     change_marker = writes.put(catalog.change_marker_row(skill.library), Record())
     growth = storage.change(author.org, _counted_bytes(skill) - _counted_bytes(old))
-    return Change(skill, [*author.conditions(), change_marker, *also, *growth])
+    dequeued = (
+        [writes.delete(catalog.queue_row(old.library, old.name))] if old and old.drafts else []
+    )
+    return Change(
+        skill, [*author.conditions(), change_marker, *also, *(queued(skill) or dequeued), *growth]
+    )
+
+
+def pointing(
+    author: Author, old: Skill | None, new: Skill, entry: McpEntry, *also: Write
+) -> Change[Skill]:
+    """Returns a change that also lists the skill as it now is, with its current MCP entry."""
+    if not new.is_live:
+        return change(author, old, new, *also)
+    claims = [] if old and old.is_live else _claim_path(new)
+    return change(author, old, new, *listings(new, entry), *claims, *also)
+
+
+def queued(skill: Skill) -> list[Write]:
+    row = catalog.queue_row(skill.library, skill.name)
+    return [writes.put(row, ListEntry(skill=skill))] if skill.drafts and not skill.removed else []
 
 
 def _counted_bytes(skill: Skill | None) -> int:
-    is_counted = skill and not skill.removed and skill.library != catalog.SHARED
+    is_counted = skill and skill.is_live and skill.library != catalog.SHARED
     return skill.current.size if skill and is_counted else 0
 
 
@@ -219,7 +249,7 @@ def _point_at(author: Author, old: Skill, number: int) -> Change[Skill]:
             "mode: publish that content again instead.",
         )
     new = old.changed(current=past.revision)
-    return _change(author, old, new, *listings(new, past.entry))
+    return pointing(author, old, new, past.entry)
 
 
 def listings(skill: Skill, entry: McpEntry) -> list[Write]:

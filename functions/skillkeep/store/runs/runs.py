@@ -162,6 +162,9 @@ class Run(Record):
     has_idempotency_key: bool = False
     skill: Skill
     revision: Revision
+    # Whether the caller chose that revision, and the one on which its organisation was pinned.
+    is_tried: bool = False
+    pin: int | None = None
     model: str
     base_url: str
     # Requests and answers in turn, ending in this run's request.

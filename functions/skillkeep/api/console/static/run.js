@@ -61,7 +61,8 @@ function holdConversation(form) {
   }
 
   async function start(request) {
-    const asked = { skill: form.dataset.skill, request, previousRunId: lastAnswer()?.dataset.run };
+    const { skill, revision } = form.dataset;
+    const asked = { skill, revision: revision || undefined, request, previousRunId: lastAnswer()?.dataset.run };
     showProgress(form, "Sending…");
     const { result } = await call("start_run", { ...asked, files: await attached() }, { "Idempotency-Key": attempt });
     attempt = crypto.randomUUID();
