@@ -75,6 +75,12 @@ def test_check_proposes_scripts_and_only_the_requirements_that_the_skill_names(c
     assert said.endswith("requirements.txt: pymupdf")
 
 
+def test_check_proposes_what_a_script_asks_for_and_the_skills_namesake(cli, tmp_path):
+    files = {"a.py": "import coach, odd\nprint('Run: pip install other-name pandas')"}
+    said = advice(cli, tmp_path, "Do it.\n", files, more="  scripts: a.py\n")
+    assert said.endswith("requirements.txt: coach other-name")
+
+
 def test_check_says_which_code_samples_the_guard_would_stop(cli, tmp_path):
     sample = f"```python\n{prose(60)}\n```\n"
     body = f"<!-- quotable -->\n{sample}<!-- /quotable -->\n\n```python\n{prose(60, 1)}\n```\n"

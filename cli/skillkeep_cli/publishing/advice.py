@@ -20,7 +20,10 @@ _SAMPLE = re.compile(
     r"^[ \t]*(```+|~~~+) *(?:python3?|py|bash|sh|shell|javascript|js)\b.*\n((?:.*\n)*?)[ \t]*\1",
     re.MULTILINE | re.IGNORECASE,
 )
-_INSTALL = re.compile(r"\b(?:pip3? install|uv add)((?:[ \t]+(?:-U|--upgrade|-q|[\"']?\w[^\s`]*))+)")
+_INSTALL = re.compile(
+    r"\b(?:pip3? install|uv add|conda install(?: -c \S+)*)"
+    r"((?:[ \t]+(?:-U|--upgrade|-q|[\"']?\w[^\s`]*))+)"
+)
 # Packages whose import has another name. Even these are proposed only if the skill names them.
 _IMPORTED_AS = {
     "beautifulsoup4": "bs4",
@@ -61,18 +64,22 @@ def _on_undeclared_scripts(manifest: Manifest) -> Iterator[str]:
 
 
 def proposed_requirements(skill: SkillSource, manifest: Manifest) -> list[str]:
-    """Lists the packages that the skill's own text says to install, for imports that are lacking.
+    """Lists packages for the imports that are lacking.
 
-    A name is never guessed from an import, since anybody may have registered it.
+    Anybody may have registered an import's name. So it proposes only what the skill says to
+    install, and the package that the skill is named after.
     """
     in_python = (one for one in skill.scripts or () if one["interpreter"] == "python")
-    lacking = {module for one in in_python for module in one["missingImports"]}
+    lacking = {one["file"]: one["missingImports"] for one in in_python if one["missingImports"]}
     if not lacking:
         return []
     texts = (skill.text_of(path) for path, facts in manifest.files.items() if facts.text)
-    asked = {*map(requirements.name_in, manifest.libraries.wanted)} if manifest.libraries else set()
-    named = set(_named_for_installing(texts)) - asked
-    return sorted({name for module in lacking for name in _providing(module, named)})
+    named = {*_named_for_installing(texts), skill.name}
+    found = {name for some in lacking.values() for one in some for name in _providing(one, named)}
+    # A script's own advice is about its own imports, whatever those are called.
+    found.update(_named_for_installing(map(skill.text_of, lacking)))
+    asked = map(requirements.name_in, manifest.libraries.wanted if manifest.libraries else ())
+    return sorted(found - {*asked, *sandbox_contents.VERSIONS})
 
 
 def _named_for_installing(texts: Iterable[str]) -> Iterator[str]:
