@@ -13,6 +13,16 @@ from skillkeep.documents.result import Source
 
 _HIDDEN = pdfium.FPDF_ANNOT_FLAG_HIDDEN | pdfium.FPDF_ANNOT_FLAG_NOVIEW
 _TICKED = (pdfium.FPDF_FORMFIELD_CHECKBOX, pdfium.FPDF_FORMFIELD_RADIOBUTTON)
+# A tick or a signature made with a pen, a ring around an answer, or a stamp such as "Paid".
+_DRAWN = (
+    pdfium.FPDF_ANNOT_INK,
+    pdfium.FPDF_ANNOT_STAMP,
+    pdfium.FPDF_ANNOT_LINE,
+    pdfium.FPDF_ANNOT_SQUARE,
+    pdfium.FPDF_ANNOT_CIRCLE,
+    pdfium.FPDF_ANNOT_POLYGON,
+    pdfium.FPDF_ANNOT_POLYLINE,
+)
 _PASSWORD_FLAG = 1 << 13
 
 
@@ -23,6 +33,7 @@ class Annotations:
     strokes: list[Box] = field(default_factory=list)
     links: list[tuple[Box, str]] = field(default_factory=list)
     comments: list[str] = field(default_factory=list)
+    has_drawings: bool = False
 
 
 def annotations_of(source: Source, page: Page) -> Annotations:
@@ -51,6 +62,7 @@ def _add(found: Annotations, source: Source, page: Page, annotation: Any) -> Non
     elif kind == pdfium.FPDF_ANNOT_FILEATTACHMENT:
         source.note(notation.EMBEDDED_FILES)
     else:
+        found.has_drawings |= kind in _DRAWN
         if kind == pdfium.FPDF_ANNOT_STRIKEOUT:
             lines = _marked_lines(annotation) or [box]
             found.strokes += [one._replace(bottom=one.middle, top=one.middle) for one in lines]

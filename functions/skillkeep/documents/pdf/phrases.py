@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import reduce
 from itertools import groupby, pairwise
 
+from skillkeep.documents.pdf.direction import RIGHT_TO_LEFT, in_reading_order
 from skillkeep.documents.pdf.words import Box, Word
 
 # The usual line of a column of prose has more characters than this.
@@ -18,24 +20,48 @@ class Phrase:
     box: Box
     # Its place in the order of drawing.
     order: int
+    words: list[Word]
+    is_justified: bool = False
 
 
 Row = list[Phrase]
 
 
+def phrase_of(words: list[Word], order: int) -> Phrase:
+    box = reduce(Box.joined, (word.box for word in words))
+    return Phrase(" ".join(word.text for word in words), box, order, words)
+
+
 def phrases_of(words: list[Word], angle: int) -> list[Phrase]:
     phrases: list[Phrase] = []
     last = None
-    for text, box, _ in words:
+    is_leftward = not angle and bool(RIGHT_TO_LEFT.search("".join(word.text for word in words)))
+    for word in _from_the_left(words) if is_leftward else words:
+        text, box, _, _ = word
         for _ in range(angle // 90):
             box = Box(-box.top, box.left, -box.bottom, box.right)
         if last and _continues(phrases[-1].text, last, box):
             phrases[-1].text += f" {text}"
             phrases[-1].box = phrases[-1].box.joined(box)
+            phrases[-1].words.append(word)
         else:
-            phrases.append(Phrase(text, box, len(phrases)))
+            phrases.append(Phrase(text, box, len(phrases), [word]))
         last = box
-    return _with_justified_lines_whole(phrases)
+    phrases = _with_justified_lines_whole(phrases)
+    for phrase in phrases if is_leftward else ():
+        phrase.text = " ".join(in_reading_order([word.text for word in phrase.words], str))
+    return phrases
+
+
+def _from_the_left(words: list[Word]) -> list[Word]:
+    """Sorts the words of each line, since PDFium's order of mixed directions is unreliable."""
+    lines: list[list[Word]] = []
+    for word in words:
+        if lines and abs(lines[-1][-1].box.middle - word.box.middle) <= word.box.height / 2:
+            lines[-1].append(word)
+        else:
+            lines.append([word])
+    return [word for line in lines for word in sorted(line, key=lambda one: one.box.left)]
 
 
 def _with_justified_lines_whole(phrases: list[Phrase]) -> list[Phrase]:
@@ -48,7 +74,8 @@ def _with_justified_lines_whole(phrases: list[Phrase]) -> list[Phrase]:
         is_even = len(gaps) > 1 and max(gaps) - min(gaps) < 0.15 * min(gaps)
         if is_even and sum(margins[round(line[-1].box.right) + off] for off in (-1, 0, 1)) > 1:
             text = " ".join(one.text for one in line)
-            line = [Phrase(text, line[0].box.joined(line[-1].box), line[0].order)]
+            box, words = line[0].box.joined(line[-1].box), [w for one in line for w in one.words]
+            line = [Phrase(text, box, line[0].order, words, is_justified=True)]
         whole += line
     return whole
 
@@ -57,7 +84,7 @@ def _continues(text: str, last: Box, box: Box) -> bool:
     height = max(last.height, box.height)
     if abs(last.middle - box.middle) > height / 2:
         return False
-    # Some scripts run from right to left.
+    # A word may be drawn after the one to its right.
     gap = max(box.left - last.right, last.left - box.right)
     if gap < 0.8 * height:
         return True
@@ -76,3 +103,10 @@ def rows_of(phrases: list[Phrase]) -> list[Row]:
         else:
             rows.append([phrase])
     return [sorted(row, key=lambda one: one.box.left) for row in rows]
+
+
+def runs_on(lines: list[Phrase]) -> bool:
+    """Says whether these lines break sentences, as a column of prose does and a table's seldom."""
+    long = sum(len(one.text) >= PROSE_LINE for one in lines)
+    continuing = sum(one.text[0].islower() and " " in one.text for one in lines)
+    return long > 0 and 2 * continuing >= long

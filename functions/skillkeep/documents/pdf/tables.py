@@ -1,27 +1,38 @@
 """Finds the tables among a page's rows, and keeps each value under its heading."""
 
+import math
+from bisect import bisect
 from collections.abc import Iterator
 from statistics import median
 
 from skillkeep.documents import notation
 from skillkeep.documents.notation import TableCell
-from skillkeep.documents.pdf.phrases import Row
+from skillkeep.documents.pdf.phrases import Row, runs_on
 
 _LONGEST_SPACING = 200
+# In points.
+_TOUCHING = 0.5
 
 
-def lines_and_tables(rows: list[Row]) -> Iterator[str]:
+def lines_and_tables(rows: list[Row]) -> Iterator[list[Row]]:
+    """Yields the rows of each table together, and each other row alone."""
     table: list[Row] = []
     for at, row in enumerate(rows):
         more_follows = any(len(later) > 1 for later in rows[at + 1 : at + 3])
         if table and not _fits(row, table, more_follows):
-            yield from _table(table)
+            yield table
             table = []
         if table or len(row) > 1:
             table.append(row)
         else:
-            yield row[0].text
-    yield from _table(table)
+            yield [row]
+    if table:
+        yield table
+
+
+def may_be_prose(table: list[Row]) -> bool:
+    """Says whether sentences run on in several places of several rows."""
+    return sum(sum(runs_on([one]) for one in row) > 1 for row in table if len(row) > 1) > 1
 
 
 def _fits(row: Row, table: list[Row], more_follows: bool) -> bool:
@@ -33,18 +44,18 @@ def _fits(row: Row, table: list[Row], more_follows: bool) -> bool:
     return len(row) > 1 or (under <= 1 and (more_follows or box.left > headings[0].box.right))
 
 
-def _table(rows: list[Row]) -> Iterator[str]:
+def written(rows: list[Row]) -> Iterator[str]:
     if len(rows) < 2:
         yield from (" ".join(one.text for one in row) for row in rows)
         return
-    # Where each column ends: phrases that overlap from above lie in one column.
-    ends: list[float] = []
+    # Phrases that overlap from above lie in one column. Those that only touch do not.
+    starts: list[float] = []
+    end = -math.inf
     for box in sorted(one.box for row in rows for one in row):
-        if ends and box.left <= ends[-1]:
-            ends[-1] = max(ends[-1], box.right)
-        else:
-            ends.append(box.right)
-    grid = [{sum(end < one.box.left for end in ends): one.text for one in row} for row in rows]
+        if box.left > end - _TOUCHING:
+            starts.append(box.left)
+        end = max(end, box.right)
+    grid = [{bisect(starts, one.box.left) - 1: one.text for one in row} for row in rows]
     headed, filled = set(grid[0]), set().union(*grid[1:])
     # Either sign means that the columns were not found: a cell spans several of them, or values
     # stand beside their heading and not under it.
@@ -54,7 +65,7 @@ def _table(rows: list[Row]) -> Iterator[str]:
         yield from _spaced(rows)
     else:
         yield from notation.table(
-            [TableCell(cells.get(column, "")) for column in range(len(ends))] for cells in grid
+            [TableCell(cells.get(column, "")) for column in range(len(starts))] for cells in grid
         )
 
 
@@ -68,4 +79,5 @@ def _spaced(rows: list[Row]) -> Iterator[str]:
         for one in row:
             place = round((one.box.left - margin) / max(0.9 * letter, 1))
             line = f"{line.ljust(min(place, _LONGEST_SPACING))}{one.text}  "
-        yield line.rstrip()
+        # The last space keeps a hyphen here from being joined with another column's word.
+        yield line.removesuffix(" ")

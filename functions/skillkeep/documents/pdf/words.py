@@ -6,23 +6,33 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import reduce
+from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
 import pypdfium2.raw as pdfium
 
+from skillkeep.documents import symbols
 from skillkeep.documents.notation import Line
+from skillkeep.documents.pdf.direction import RIGHT_TO_LEFT, in_reading_order
 
 Page: TypeAlias = Any
 
 # PDFium puts one of these for a hyphen at the end of a line, and leaves out the line's end.
 _WORD = re.compile(r"[^\s\x02\ufffe]+[\x02\ufffe]?")
+# Ligatures, and the shapes that Arabic letters take within a word.
+_JOINED_FORMS = (*range(0xFB00, 0xFB07), *range(0xFB50, 0xFDFC), *range(0xFE70, 0xFEFD))
 _CLEANED = {
-    **dict.fromkeys([*range(0x20), *range(0xE000, 0xF900)], "\ufffd"),
-    **{code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)},
+    **dict.fromkeys([*range(0x20), *range(0x7F, 0xA0), *range(0xE000, 0xF900)], "\ufffd"),
+    **{code: unicodedata.normalize("NFKC", chr(code)) for code in _JOINED_FORMS},
     **dict.fromkeys((0x02, 0xFFFE), "-"),
     **dict.fromkeys((0xF0B7, 0xF0A7), "•"),  # Word's bullets.
 }
-_THICKEST_RULE = 3
+# Where a font does not say what it draws, a list's mark comes out as one of these controls.
+_LIST_MARK = re.compile("[\x7f-\x9f]")
+_DINGBATS = re.compile(r"Wingdings(?:[ -]?(?P<number>[23]))?")
+# In points: how far a shadow, or a second printing for bold, lies from its word at most.
+_SHADOW = 2.5
 
 
 class Box(NamedTuple):
@@ -34,6 +44,14 @@ class Box(NamedTuple):
     @property
     def height(self) -> float:
         return self.top - self.bottom
+
+    @property
+    def width(self) -> float:
+        return self.right - self.left
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
 
     @property
     def middle(self) -> float:
@@ -67,6 +85,8 @@ class Word(NamedTuple):
     box: Box
     # The direction of its line, in degrees clockwise.
     angle: int = 0
+    # Its characters in the page's text. A form's value has none.
+    span: range = range(0)
 
 
 class PageText:
@@ -81,21 +101,73 @@ class PageText:
         if len(self._text) != count:
             codes = (pdfium.FPDFText_GetUnicode(self._handle, at) for at in range(count))
             self._text = "".join(chr(code if code < 0x110000 else 0xFFFD) for code in codes)
+        self.has_right_to_left = bool(RIGHT_TO_LEFT.search(self._text))
 
     def words(self, strokes: list[Box]) -> list[Word]:
         """In the order in which they are drawn. `strokes` are lines that may strike words out."""
-        words, spans = [], []
-        for match in _WORD.finditer(self._text):
-            start, end = match.span()
-            first, last = self._box(start), self._box(end - 1)
-            word = Word(_cleaned(match[0]), first.joined(last), self._angle(start))
-            spans.append(range(start, end))
-            if not word.angle and _is_raised(last, first):
-                word = word._replace(text=self._marked(spans[-1], []))
-            words.append(word)
+        words = _each_once([self._word(range(*one.span())) for one in _WORD.finditer(self._text)])
         for at, through in _struck(words, strokes).items():
-            words[at] = words[at]._replace(text=self._marked(spans[at], through))
+            is_leftward = RIGHT_TO_LEFT.search(text := words[at].text)
+            text = f"~~{text}~~" if is_leftward else self._marked(words[at].span, through)
+            words[at] = words[at]._replace(text=text)
         return words
+
+    def _word(self, span: range) -> Word:
+        text, angle = self._text[span.start : span.stop], self._angle(span.start)
+        if self.has_right_to_left and not angle and RIGHT_TO_LEFT.search(text):
+            return self._leftward_word(span)
+        first = self._box(span.start)
+        if len(span) == 1:
+            return Word(self._symbol(span.start), first, angle, span)
+        last = self._box(span.stop - 1)
+        text = self._marked(span, []) if not angle and _is_raised(last, first) else _cleaned(text)
+        return Word(text, first.joined(last), angle, span)
+
+    def _leftward_word(self, span: range) -> Word:
+        """PDFium turns some such words round and not others, so the letters' places decide."""
+        letters: list[tuple[Box, str]] = []
+        for at in span:
+            box, letter = self._box(at), self._text[at]
+            # A vowel sign stays with its letter, and the parts of a ligature keep their order.
+            is_part = letters and (box == letters[-1][0] or unicodedata.combining(letter))
+            letters.append((letters[-1][0], letters.pop()[1] + letter) if is_part else (box, letter))
+        letters.sort(key=lambda one: one[0].left + one[0].right)
+        text = "".join(letter for _, letter in in_reading_order(letters, lambda one: one[1]))
+        return Word(_cleaned(text), reduce(Box.joined, (box for box, _ in letters)))
+
+    def _symbol(self, at: int) -> str:
+        """Returns a character that stands alone, as a list's mark or a tick box does."""
+        character, name = self._text[at], ctypes.create_string_buffer(128)
+        if character.isalpha() or not character.isascii():
+            pdfium.FPDFText_GetFontInfo(self._handle, at, name, len(name), None)
+        font = _DINGBATS.search(name.value.decode(errors="replace"))
+        if font and ord(character) >> 8 in (0, 0xF0):
+            family = f"Wingdings {font['number'] or ''}".strip()
+            if known := symbols.symbol(family, ord(character)):
+                return known
+            if character.isalpha():
+                return "\ufffd"
+        return "•" if _LIST_MARK.match(character) else _cleaned(character)
+
+    def runs(self, words: list[Word]) -> list[list[Word]]:
+        """Returns the words in the groups that were each drawn in one go. One may end mid-word."""
+        pieces = (piece for word in words for piece in self._pieces(word))
+        return [[word for _, word in run] for _, run in groupby(pieces, key=lambda one: one[0])]
+
+    def _pieces(self, word: Word) -> Iterator[tuple[bytes, Word]]:
+        span = word.span
+        if not span:
+            yield b"", word
+        elif (run := self._run(span[0])) == self._run(span[-1]):
+            yield run, word
+        else:
+            for run, group in groupby(span, key=self._run):
+                places = list(group)
+                yield run, self._word(range(places[0], places[-1] + 1))
+
+    def _run(self, at: int) -> bytes:
+        """Returns the address of the object that draws a character."""
+        return bytes(pdfium.FPDFText_GetTextObject(self._handle, at))
 
     def as_drawn(self) -> str:
         """Its lines without their places, which is many times as fast as `words`."""
@@ -142,6 +214,24 @@ def _cleaned(text: str) -> str:
     return paired.translate(_CLEANED)
 
 
+def _each_once(words: list[Word]) -> list[Word]:
+    """Drops the words that are printed again on the same spot, for bold or a shadow."""
+    kept: list[Word] = []
+    spots: dict[tuple[str, float], list[Box]] = {}
+    for word in words:
+        box = word.box
+        bands = {(box.bottom - _SHADOW) // 16, (box.bottom + _SHADOW) // 16}
+        if not any(
+            abs(other.left - box.left) < min(_SHADOW, box.width / 2)
+            and abs(other.bottom - box.bottom) < min(_SHADOW, box.height / 2)
+            for band in bands
+            for other in spots.get((word.text, band), ())
+        ):
+            kept.append(word)
+            spots.setdefault((word.text, box.bottom // 16), []).append(box)
+    return kept
+
+
 def _struck(words: list[Word], strokes: list[Box]) -> dict[int, list[Box]]:
     """For each word that is struck out, by its place in `words`, the strokes through it."""
     if not strokes:
@@ -166,19 +256,3 @@ def _struck(words: list[Word], strokes: list[Box]) -> dict[int, list[Box]]:
             for at in crossed:
                 struck.setdefault(at, []).append(stroke)
     return struck
-
-
-def objects(page: Page, kind: int) -> Iterator[Box]:
-    """Where the page's own paths, images or groups lie."""
-    edges = [ctypes.c_float() for _ in range(4)]
-    for at in range(pdfium.FPDFPage_CountObjects(page.raw)):
-        drawn = pdfium.FPDFPage_GetObject(page.raw, at)
-        if pdfium.FPDFPageObj_GetType(drawn) == kind and pdfium.FPDFPageObj_GetBounds(
-            drawn, *edges
-        ):
-            yield Box(*(edge.value for edge in edges))
-
-
-def level_lines(page: Page) -> list[Box]:
-    paths = objects(page, pdfium.FPDF_PAGEOBJ_PATH)
-    return [box for box in paths if box.height <= _THICKEST_RULE < box.right - box.left]
