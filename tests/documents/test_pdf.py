@@ -1,5 +1,5 @@
 import pytest
-from pypdf.generic import NameObject
+from pypdf.generic import DecodedStreamObject, NameObject
 
 from support.documents import lines, reading
 from support.pdfs import SCAN, drawn_pdf, pdf, pdf_object, text_at
@@ -168,3 +168,75 @@ def test_the_end_of_a_very_long_file_is_read_without_layout(monkeypatch):
     result = reading("a.pdf", pdf("First page", "a reim-\nbursement\nof fares"))
     assert result.text.endswith("[Page 2: without layout]\na reimbursement\nof fares\n")
     assert result.notes == ["It is so long that these pages have no table or column layout: 2."]
+
+
+def with_font(name="Helvetica", **characters):
+    """Makes the font's letters stand for other characters."""
+
+    def change(writer):
+        font = writer.pages[0]["/Resources"]["/Font"]["/F"]
+        font[NameObject("/BaseFont")] = NameObject(f"/{name}")
+        pairs = "".join(f"<{ord(a):02x}><{ord(b):04x}>" for a, b in characters.items())
+        (table := DecodedStreamObject()).set_data(
+            f"{len(characters)} beginbfchar{pairs}endbfchar".encode()
+        )
+        font[NameObject("/ToUnicode")] = writer._add_object(table)
+
+    return change
+
+
+def test_a_lists_mark_is_no_control_character():
+    drawn = text_at(50, 700, "x"), text_at(65, 700, "First")
+    assert read(*drawn, change=with_font(x="\x84")) == ["• First"]
+
+
+def test_a_tick_in_a_symbol_font_is_read():
+    font = with_font("ABCDEF+Wingdings-Regular", x="\uf0fe", y="\uf0a8")
+    assert read(text_at(50, 700, "x"), text_at(50, 680, "y"), change=font) == ["☑", "☐"]
+
+
+def test_numbers_and_names_in_right_to_left_text_keep_their_own_direction():
+    font = with_font(a="א", b="ב", c="ג", d="ד")
+    text = read(text_at(50, 700, "dcd NEW YORK ba 1,250 cba"), change=font)
+    assert text == ["אבג 1,250 אב NEW YORK דגד"]
+
+
+@pytest.mark.parametrize("shift", [0, 0.3, 1.5])
+@pytest.mark.parametrize("between", [0, 9])
+def test_text_printed_twice_is_read_once(shift, between):
+    others = [text_at(50, 600 - 14 * n, f"line {n}") for n in range(between)]
+    text = "Due 1 1 1,250"
+    assert read(text_at(50, 700, text), *others, text_at(50 + shift, 700 - shift, text)) == [
+        text,
+        *(f"line {n}" for n in range(between)),
+    ]
+
+
+@pytest.mark.parametrize("gap", [0, 3])
+def test_text_that_runs_up_to_the_next_cell_stays_in_its_own(gap):
+    rows = ("Item", "Town"), ("n" * 10, "Rome"), ("Rent", "Oslo")
+    assert read(*grid((50, 105.6 + gap), *rows)) == [f"| {a} | {b} |" for a, b in rows]
+
+
+def test_a_number_drawn_digit_by_digit_is_not_parted():
+    digits = [text_at(144.44 + 5.56 * n, 672, "7") for n in range(3)]
+    table = grid((50, 155.56), ("Item", "1"), ("Rent", "2"))
+    assert read(*table, text_at(50, 672, "n" * 16), *digits)[-1].endswith(" 777")
+
+
+@pytest.mark.parametrize("is_prose_first", [True, False])
+def test_prose_beside_a_table_is_read_apart_from_it(is_prose_first):
+    prose = grid([50], *zip(LEFT))
+    table = grid((320, 450), ("Item", "Sum"), ("Rent", "3"), ("Food", "4"))
+    assert read(*(prose + table if is_prose_first else table + prose)) == [
+        *LEFT,
+        *("| Item | Sum |", "| Rent | 3 |", "| Food | 4 |"),
+    ]
+
+
+def test_a_high_row_of_a_table_stays_in_it():
+    cells = [
+        text_at(x, 672 - 14 * n, side[n]) for x, side in ((50, LEFT), (320, RIGHT)) for n in (0, 1)
+    ]
+    text = read(*grid((50, 320), ("Risk", "Measure"), ("Fire", "Alarm")), *cells)
+    assert text[2] == f"| {LEFT[0]} | {RIGHT[0]} |"

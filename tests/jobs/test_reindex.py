@@ -103,3 +103,30 @@ def test_the_command_says_what_it_renewed_and_left_out(cli, old):
     printed = cli("data", "reindex").output
     assert f"renewed    {old}" in printed
     assert "Hidden text is left out." in printed
+
+
+def test_what_the_last_release_misread_or_had_no_text_for_is_renewed(api, monkeypatch):
+    readers = {"pdf": "pdf/2", "xlsx": "xlsx/2", "pptx": "pptx/2", "csv": "csv/2"}
+    names = "old.xls", "mail.eml", "rtf.rtf", "glued.pdf", "pivot.xlsx", "bubble.pptx"
+    files = {name: (SAMPLES / name).read_bytes() for name in names}
+    files |= {"a.csv": "firm,n\nShell,5\nTotal Energies,5", "a.doc": b"\0", "a.png": b"\0"}
+    with monkeypatch.context() as patch:
+        patch.setattr(ReaderProcess, "read", lambda *_: Reading(None, "It has NUL bytes."))
+        patch.setattr(
+            "skillkeep.jobs.document_writer.reader_name",
+            lambda path: readers.get(path.rpartition(".")[2], "text/2"),
+        )
+        api.put_folder(files)
+    assert reindex(api) == {f"/data/{name}": "renewed" for name in files}
+    assert sorted(api.found("turbine repairs")) == [
+        "/data/mail.eml",
+        "/data/old.xls",
+    ]
+    sums = {"old.xls": ("Tickets", 42), "pivot.xlsx": ("Sum of Sales", 800), "a.csv": ("n", 10)}
+    for name, (column, total) in sums.items():
+        answer = api.call(
+            "query_table", id=f"/data/{name}", sql=f'SELECT sum("{column}") FROM data'
+        )
+        assert answer["rows"] == [[total]]
+    assert "Save it as DOCX" in api.error("get_content", id="/data/a.doc")["message"]
+    assert set(reindex(api).values()) == {"unchanged"}

@@ -63,7 +63,7 @@ def test_a_monstrous_page_costs_no_other_page(monkeypatch, cap, value):
 def test_a_job_begins_no_document_that_it_has_no_time_for(api, monkeypatch):
     def read(self, path, data, tables_file):
         monkeypatch.setattr("skillkeep.jobs.worker._MARGIN_SECONDS", 10_000)
-        return plain_text(data)
+        return plain_text(data, path)
 
     monkeypatch.setattr(ReaderProcess, "read", read)
     with pytest.raises(CommandError, match="repeat the command"):

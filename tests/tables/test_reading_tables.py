@@ -1,35 +1,11 @@
 import datetime
-from contextlib import closing
 
-import apsw
 import openpyxl
 import pytest
 
-from skillkeep.documents.extraction import extract, load_reader
-from skillkeep.documents.result import Source
-from skillkeep.tables import database, writing
-from support.documents import saved, sheet_of
+from support.documents import sheet_of
 
 SALES = [("North", 1200.5), ("South", 30), ("West", -4)]
-
-
-@pytest.fixture
-def table(tmp_path):
-    """The sheet's description and rows, for the text of a CSV file or for a worksheet."""
-
-    def read(content):
-        path = str(tmp_path / "tables")
-        if isinstance(content, str):
-            writing.write_delimited(path, content)
-        else:
-            source = Source(saved(content.parent.save))
-            extract(load_reader("a.xlsx"), source)
-            writing.write(path, source.tables)
-        [sheet] = database.sheets_in(path)
-        with closing(apsw.Connection(path)) as db:
-            return sheet, sheet.columns and db.execute(f"SELECT * FROM {sheet.table}").fetchall()
-
-    return read
 
 
 def column_of(table, values):
@@ -125,12 +101,33 @@ def test_other_columns_settle_a_doubt(table):
         ("Name\nAnn\nLee, Bo\nCy\n", ["Name"], 3),
         ("Title\n\nAmount\n1\n2\n", ["Amount"], 2),
         ("a,b\n", ["a", "b"], 0),
+        ("Name:,Town:\nAnn,Rome\nBo,Oslo\n", ["Name:", "Town:"], 2),
+        ("Q1: Who,Q2: Where\nAnn,Rome\nBo,Oslo\n", ["Q1: Who", "Q2: Where"], 2),
+        ("Re: what,Count\n\nAnn,1\nBo,2\n", ["Re: what", "Count"], 2),
         ("# of cars,Town\nfew,Rome\nmany,Oslo\n", ["# of cars", "Town"], 2),
     ],
 )
 def test_odd_headers_and_ragged_rows_lose_nothing(table, text, names, count):
     sheet, rows = table(text)
     assert (list(sheet.columns), len(rows)) == (names, count)
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Client: Acme,Period: spring,By: Ann\n",
+        "Client:,Acme,Period:,spring\n",
+        "Client:,Acme,draft\nPeriod:,spring,final\n",
+        "Client: Acme,,Page 1\n",
+        "客户：,Acme,draft\n",
+        "Client,Acme,draft\n\n",
+        "Client,Acme\nPrinted,2026-01-05\n\n",
+    ],
+)
+@pytest.mark.parametrize("names", [["Region", "Plan", "Actual"], ["Region", "2025", "2026"]])
+def test_labels_with_values_above_a_table_are_not_its_header(table, above, names):
+    sheet, rows = table(f"{above}{','.join(names)}\nNorth,1,7\nSouth,3,4\n")
+    assert (list(sheet.columns), rows) == (names, [("North", 1, 7), ("South", 3, 4)])
 
 
 def test_a_total_is_named_and_a_firm_called_total_is_kept(table):

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from skillkeep import limits
+from skillkeep.documents import unread
 from skillkeep.documents.result import DAMAGED, NoTextError, Reading, Source
 from skillkeep.tables.grid import is_delimited
 from skillkeep.text.decoding import decode
+from skillkeep.text.file_names import extension_of
 
 # It yields the document's text a line or a block at a time.
 Reader = Callable[[Source], Iterable[str]]
@@ -18,19 +20,27 @@ class Kind(NamedTuple):
     # that `data reindex` renews those documents. The first release stored none: it counts as 1.
     reader: str
     # Imported only in the reader process.
-    module: str
+    function: str
 
 
 _PLAIN_TEXT = "text/2"
-_DELIMITED = "csv/2"
+_DELIMITED = "csv/3"
+# A format that is only named, as in `unread`.
+_UNREAD = "unread/1"
 _KINDS = {
     extension: kind
     for extensions, kind in {
-        "docx docm dotx dotm": Kind("docx/2", "word.reader"),
-        "xlsx xlsm xltx xltm": Kind("xlsx/2", "excel.reader"),
-        "pptx pptm ppsx potx": Kind("pptx/2", "powerpoint"),
-        "html htm xhtml": Kind("html/2", "web_page"),
-        "pdf": Kind("pdf/2", "pdf.reader"),
+        "docx docm dotx dotm": Kind("docx/3", "word.reader:read"),
+        "xlsx xlsm xltx xltm": Kind("xlsx/3", "excel.reader:read"),
+        "xls xlsb ods": Kind("xls/1", "excel.other_formats:read"),
+        "pptx pptm ppsx potx": Kind("pptx/3", "powerpoint:read"),
+        "html htm xhtml": Kind("html/3", "web_page:read"),
+        "pdf": Kind("pdf/3", "pdf.reader:read"),
+        "rtf": Kind("rtf/1", "rtf:read"),
+        # Mail holds files of all other kinds, so these numbers rise with any of the others.
+        "eml mht mhtml": Kind("eml/1", "mail:read"),
+        "mbox": Kind("mbox/1", "mail:read_mailbox"),
+        "msg": Kind("msg/1", "outlook:read"),
     }.items()
     for extension in extensions.split()
 }
@@ -39,25 +49,28 @@ _LIBXML_NO_MEMORY = 2
 
 def kind_of(path: str) -> Kind | None:
     """None for plain text, and for files that have no reader."""
-    return _KINDS.get(path.rpartition(".")[2].lower())
+    return _KINDS.get(extension_of(path))
 
 
 def reader_name(path: str) -> str:
-    kind = kind_of(path)
-    return kind.reader if kind else _DELIMITED if is_delimited(path) else _PLAIN_TEXT
+    if kind := kind_of(path):
+        return kind.reader
+    return (
+        _DELIMITED if is_delimited(path) else _UNREAD if unread.why_no_text(path) else _PLAIN_TEXT
+    )
 
 
 def load_reader(path: str) -> Reader:
     kind = kind_of(path)
     assert kind
-    reader: Reader = pkgutil.resolve_name(f"skillkeep.documents.{kind.module}:read")
+    reader: Reader = pkgutil.resolve_name(f"skillkeep.documents.{kind.function}")
     return reader
 
 
-def plain_text(data: bytes) -> Reading:
+def plain_text(data: bytes, path: str) -> Reading:
     text, remark = decode(data)
-    if text is None:
-        return Reading(None, remark)
+    if text is None or unread.is_never_plain(path):
+        return Reading(None, unread.why_no_text(path) or remark)
     return Reading(text, notes=[remark] if remark else [])
 
 

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from skillkeep.documents.result import Source
 
 HIDDEN_TEXT = "Hidden text is left out."
+TRACKED_CHANGES = "It has tracked changes, and reads as if all of them were accepted."
 EMBEDDED_FILES = "Embedded or attached files are left out ({n})."
 UNKNOWN_SYMBOLS = "Symbols that cannot be read stand as \ufffd ({n})."
 PICTURES = "Pictures are not read ({n}). If they hold text, run text recognition (OCR) on them."
@@ -17,7 +18,7 @@ PICTURES = "Pictures are not read ({n}). If they hold text, run text recognition
 WIDEST_MERGE = 64
 _LONGEST_REPEAT = 200
 
-AMOUNT = re.compile(r"\W{0,3}\d[\d.,' ]*\W{0,3}")
+_AMOUNT = re.compile(r"\W{0,3}\d[\d.,' ]*\W{0,3}")
 _ORDINAL_ENDING_OR_SIGN = re.compile(r"st|nd|rd|th|er?|re|ème|[oa]|\W+")
 
 Effect = Literal["", "struck", "raised"]
@@ -92,7 +93,7 @@ def repeated(text: str) -> str:
     """A merged cell's text, for the other places that it covers. An amount must count once."""
     if len(text) > _LONGEST_REPEAT:
         return text[:_LONGEST_REPEAT] + "…"
-    return f"{text} (merged)" if AMOUNT.fullmatch(text) else text
+    return f"{text} (merged)" if _AMOUNT.fullmatch(text) else text
 
 
 class TableCell(NamedTuple):

@@ -36,7 +36,10 @@ class ReaderProcess:
     def read(self, path: str, data: bytes, tables_file: str | None = None) -> Reading:
         """A spreadsheet's tables come second, so that a failure there leaves it its text."""
         end = time.monotonic() + limits.READING_SECONDS
-        reading = self._read_text({"path": path}, data, end) if kind_of(path) else plain_text(data)
+        if kind_of(path):
+            reading = self._read_text({"path": path}, data, end)
+        else:
+            reading = plain_text(data, path)
         if reading.text is None or not (tables_file and is_table(path)):
             return reading
         text = reading.text.encode() if is_delimited(path) else b""

@@ -7,6 +7,9 @@ from dataclasses import dataclass, field
 from skillkeep.tables.grid import Line
 
 DAMAGED = "It is damaged, or is not what its name says. Export it again."
+LOCKED = "It is locked with a password. Store an unlocked copy."
+# How the container of Office's old formats begins.
+OLE = b"\xd0\xcf\x11\xe0"
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Source:
     begin_page: Callable[[int], None] = lambda _: None
     # A workbook's reader leaves each sheet's rows here, so that the file is parsed only once.
     tables: dict[str, Callable[[], list[Line]]] = field(default_factory=dict)
+    # How many attachments deep it lies.
+    depth: int = 0
     _counts: Counter[str] = field(default_factory=Counter)
 
     def note(self, sentence: str, times: int = 1) -> None:

@@ -26,6 +26,14 @@ _NOT_TEXT = {"script", "style", "template", "title", "datalist", "rt", "rp", "an
 _EMBEDDED = {"iframe", "frame", "object", "video", "audio"}
 _STRUCK = {"del", "s", "strike"}
 _LIST_STYLES = {"a": "lowerLetter", "A": "upperLetter", "i": "lowerRoman", "I": "upperRoman"}
+_MEANT_ENCODINGS = {
+    **dict.fromkeys(("iso-8859-1", "latin-1", "latin1", "us-ascii"), "windows-1252"),
+    **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
+    **dict.fromkeys(("ks_c_5601-1987", "euc-kr"), "cp949"),
+    "shift_jis": "cp932",
+    "iso-8859-8-i": "iso-8859-8",
+    "windows-874": "cp874",
+}
 _END_TAGS = re.compile(r"</(html|body)\s*>", re.IGNORECASE)
 _SPACE = re.compile(r"[ \t\r\n\f]+")
 _DECLARATION = re.compile(r"(display|visibility|text-decoration)(?:-line)?\s*:\s*([^;!]*)")
@@ -33,11 +41,15 @@ _SIMPLE_SELECTOR = re.compile(r"\w*([.#][\w-]+)?")
 
 
 def read(source: Source) -> Iterator[str]:
+    return lines_of(source, _decoded(source))
+
+
+def lines_of(source: Source, html: str) -> Iterator[str]:
     parser = etree.HTMLParser(
         encoding="utf-8", huge_tree=True, remove_comments=True, remove_pis=True
     )
     # A browser shows what follows these tags, where this parser would stop.
-    root = etree.fromstring(_END_TAGS.sub("", _decoded(source)).encode(), parser)
+    root = etree.fromstring(_END_TAGS.sub("", html).encode(), parser)
     if root is None:
         return
     if parser.error_log.filter_from_fatals():
@@ -53,13 +65,16 @@ def read(source: Source) -> Iterator[str]:
 
 def _decoded(source: Source) -> str:
     declared = EncodingDetector.find_declared_encoding(source.data, is_html=True) or "utf-8"
-    if declared in ("iso-8859-1", "latin-1", "latin1", "us-ascii"):
-        declared = "windows-1252"  # As browsers read them.
-    text, remark = decode(source.data, declared)
+    text, remark = decode(source.data, as_browsers_read(declared))
     if text is None:
         raise NoTextError(remark)
     source.note(remark, bool(remark))
     return text
+
+
+def as_browsers_read(encoding: str) -> str:
+    """Returns the larger encoding that programs mean by some names."""
+    return _MEANT_ENCODINGS.get(encoding, encoding)
 
 
 def _style_rules(root: _Element) -> dict[str, dict[str, str]]:

@@ -7,7 +7,7 @@ from pydantic import Field
 from skillkeep import limits
 from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import Shown, TextPage
-from skillkeep.documents.pdf.marks import PAGE_MARK
+from skillkeep.documents.pdf.marks import LONGEST_MARK, mark_before, problems_at
 from skillkeep.errors import ApiError
 from skillkeep.inputs import NUMBER, Input
 from skillkeep.reading.objects import FileOrFolder
@@ -63,20 +63,15 @@ def format_page(found: FileOrFolder, file: File, asked: PageInput) -> TextPage:
 
 def _document_lines(file: File, start: int) -> list[str]:
     """Returns a document's header lines. Every page has them, as a reader may start anywhere."""
-    lines = []
     kind = file.facts.reader.partition("/")[0]
-    if kind == "pdf" and (number := _pdf_page_at(file, start)):
-        lines.append(f"startsOnPage: {number}")
-    if notes := [_WITHOUT_MARKUP] * (kind == "html") + file.facts.notes:
-        lines.append(f"notice: {' '.join(notes)}")
-    return lines
-
-
-def _pdf_page_at(file: File, start: int) -> str | None:
-    if start == 0:
-        return "1"
-    first = max(start - _LONGEST_PDF_PAGE, 0)
-    # A little further, for a start that lies at or inside a page's mark.
-    marks = PAGE_MARK.finditer(file.read_text(first, start + 20))
-    numbers = [mark[1] for mark in marks if first + mark.start() <= start]
-    return numbers[-1] if numbers else None
+    lines, notes = [], [_WITHOUT_MARKUP] * (kind == "html") + file.facts.notes
+    if kind == "pdf" and start == 0:
+        lines.append("startsOnPage: 1")
+    elif kind == "pdf":
+        first = max(start - _LONGEST_PDF_PAGE, 0)
+        # A little further, for a start that lies at or inside a page's mark.
+        text = file.read_text(first, start + LONGEST_MARK)
+        if mark := mark_before(text, start - first):
+            lines.append(f"startsOnPage: {mark[1]}")
+        notes = [*notes, *problems_at(text, start - first)]
+    return [*lines, f"notice: {' '.join(notes)}"] if notes else lines

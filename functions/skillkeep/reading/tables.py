@@ -33,7 +33,7 @@ def can_read_any(caller: Caller) -> bool:
 def tables_of(caller: Caller, found: FileOrFolder) -> Tables:
     file = readable_file(caller, found)
     if not grid.is_table(found.path):
-        message = '"id" must name a CSV, TSV or XLSX file. Read this one with get_content.'
+        message = '"id" must name a CSV or TSV file, or a workbook. Read this one with get_content.'
         raise ApiError("invalid_request", message)
 
     def load() -> tuple[Tables, int]:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 DELIMITED = (".csv", ".tsv")
-WORKBOOKS = (".xlsx", ".xlsm", ".xltx", ".xltm")
+WORKBOOKS = (".xlsx", ".xlsm", ".xltx", ".xltm", ".xls", ".xlsb", ".ods")
 
 
 class Amount(NamedTuple):
@@ -35,6 +35,11 @@ class Line(NamedTuple):
     number: int
     # The last one is filled.
     cells: list[Cell]
+    # What a workbook tells of it: that it is a total, how deep it is grouped or indented, and
+    # whether its first cell is bold.
+    is_total: bool = False
+    level: int = 0
+    is_bold: bool = False
 
 
 class NoTableError(Exception):

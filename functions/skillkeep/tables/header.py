@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import count, pairwise, zip_longest
+from itertools import count, islice, pairwise, zip_longest
 from typing import Literal
 
 from skillkeep.errors import quoted
@@ -16,7 +16,9 @@ _UNIT = re.compile(
     rf"\(.{{1,20}}\)|\[.{{1,20}}\]|(?:in )?(?:{CURRENCY.pattern}|%|°[CF]|[kmc]?[gm]|[kM]Wh?|ml"
     r"|[hlst]|min|ms|pcs|units?|days|hours|count)"
 )
+_LABELLED = re.compile(r"[^:：]*[^\W\d][.)]? ?(?::(?:\s|$)|：)")
 _LONGEST_TITLE = 30
+_LONGEST_BLOCK = 8
 _SAMPLE_LINES = 200
 _LONGEST_NAME = 120
 
@@ -117,18 +119,54 @@ def _is_title(line: Line, below: list[Line], width: int) -> bool:
     if _filled(line) == 1:
         # Unless it is the header of two columns, whose first has no name.
         return not (len(line.cells) == width == 2 and below and _has_values(below[0]))
-    if first.endswith(":") or (first.startswith("#") and len(line.cells) < width):
-        is_narrow = len(line.cells) < width or _has_values(line) or width == 2
-        if is_narrow and any(_is_labels(below[at]) for at in full[:_LONGEST_TITLE]):
-            return True
-    if not full or (len(line.cells) >= width and 2 * _filled(line) > width):
+    if _is_labelled_value(line) or (first.startswith("#") and len(line.cells) < width):
+        # "Q1: Your age" may be a heading, so such a row is above the table only if the next is.
+        later = (at for at in full[:_LONGEST_TITLE] if not _is_labelled_value(below[at]))
+        is_plain = first.endswith(":") or len(line.cells) < width or _has_values(line)
+        for at in islice(later, _LONGEST_TITLE if is_plain else 1):
+            after = below[at + 1 :][:20]
+            if _could_be_header(below[at], after) and (
+                is_plain or _starts_values(below[at], after)
+            ):
+                return True
+    if not full:
         return False
+    if len(line.cells) >= width and 2 * _filled(line) > width:
+        return _begins_a_block_above(line, below)
     # A narrow row is a header with names missing, unless a better one follows.
     better, after = below[full[0]], below[full[0] + 1 :][:20]
     follows_gap = better.number > (below[full[0] - 1] if full[0] else line).number + 1
     if _is_labels(better):
         return follows_gap or _has_values(line) or any(map(_has_values, after))
     return follows_gap and bool(after) and not _is_data(better, after)
+
+
+def _is_labelled_value(line: Line) -> bool:
+    """As "Client:" with a name in the next cell, or "Client: Acme". Headings may all end in ":"."""
+    texts = [text_of(cell) for cell in line.cells if cell != ""]
+    return bool(_LABELLED.match(texts[0])) and not all(text.endswith(":") for text in texts)
+
+
+def _could_be_header(line: Line, below: list[Line]) -> bool:
+    is_of_years = all(_kind(cell) in ("empty", "label", "year") for cell in line.cells)
+    return _is_labels(line) or (is_of_years and bool(below) and not _is_data(line, below))
+
+
+def _starts_values(line: Line, below: list[Line]) -> bool:
+    return bool(below) and all(map(_has_values, below[:3])) and not _is_data(line, below)
+
+
+def _begins_a_block_above(line: Line, below: list[Line]) -> bool:
+    """Says whether a few rows such as "Client, Acme" end at a gap, with a header after it."""
+    lines = [line, *below[:_LONGEST_BLOCK]]
+    for at, (above, after) in enumerate(pairwise(lines), 1):
+        if after.number > above.number + 1:
+            rest = below[at:][:20]
+            # A header with values below it is a table of its own.
+            is_table = at > 1 and _is_labels(line) and all(map(_has_values, lines[1:at]))
+            is_header = _is_labels(after) and _filled(after) >= _filled(line) > 1
+            return is_header and not is_table and _starts_values(after, rest)
+    return False
 
 
 def _is_data(line: Line, below: list[Line]) -> bool:

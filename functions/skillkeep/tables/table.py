@@ -4,10 +4,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from skillkeep import limits
-from skillkeep.tables import columns, header, totals
+from skillkeep.tables import columns, header, labels, totals
 from skillkeep.tables.columns import Column
 from skillkeep.tables.grid import Cell, Line, NoTableError
 
+_MAYBE_TOTALS = "Rows that may be totals are kept"
 _ROWS_NAMED = 5
 # Past this many places for each filled cell, a small file would make a huge table.
 _SPARSEST = 50
@@ -35,24 +36,23 @@ def table_of(lines: list[Line]) -> Table:
         repeats = [line for line in body if line.cells == heading]
         notes += _about(repeats, "Repeats of the header are left out")
         body = _without(body, repeats)
-    footer = totals.footnotes(body)
+    footer = labels.footnotes(body)
     notes += _about(footer, "Notes below the table are left out")
     body = _without(body, footer)
-    if len(heading) > 2 and body and totals.is_one_text(body[-1]):
+    if len(heading) > 2 and body and labels.is_one_text(body[-1]):
         notes += _about(body[-1:], "The last row is kept, though it may be a note")
 
-    suspected = totals.suspects(body)
-    plain = _without(body, suspected)
-    by_place = _columns(heading, plain)
-    if suspected:
-        sums = totals.among(suspected, by_place, [line.number for line in plain])
-        kept = _without(suspected, sums)
-        doubtful = list(filter(totals.is_called_total, kept))
-        notes += _about(sums, "Totals are left out, so that nothing counts twice")
-        notes += _about(doubtful, "Rows that may be totals are kept, though they do not add up")
-        body = _without(body, sums)
-        if kept:
-            by_place = _columns(heading, body)
+    suspected = labels.suspects(body)
+    by_place = _columns(heading, _without(body, suspected))
+    sums = totals.among(body, suspected, by_place)
+    promise = "" if sums.disagreement else ", so that nothing counts twice"
+    notes += _about(sums.certain, f"Totals are left out{promise}")
+    notes += _about(sums.not_adding_up, f"{_MAYBE_TOTALS}, though they do not add up")
+    notes += _about(sums.unconfirmed, f"{_MAYBE_TOTALS}, since too few rows confirm it")
+    notes += filter(None, [sums.disagreement])
+    body = _without(body, sums.certain)
+    if sums.certain != suspected:
+        by_place = _columns(heading, body)
     if heading:
         longer = [line for line in body if len(line.cells) > len(heading)]
         notes += _about(longer, "Some rows are longer than the header, and may have slipped")

@@ -1,141 +1,238 @@
-"""Rows below the header that are no data: totals, footnotes, and the header again."""
+"""Which rows are totals. A row is one only on evidence: a formula, the file's structure, or sums.
+
+A firm may be called Total, and a small number may equal those above it by chance.
+"""
 
 import math
-import re
-from bisect import bisect
-from itertools import accumulate, pairwise
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Literal, NamedTuple
 
-from skillkeep.tables.columns import Column, date_readings, is_missing, number_readings
+from skillkeep.errors import quoted
+from skillkeep.tables import groups, labels
+from skillkeep.tables.columns import Column, date_readings, number_readings
 from skillkeep.tables.grid import Cell, Line
+from skillkeep.tables.groups import Amounts, agree
 
-_WORDS = (
-    r"(?:grand |sub[- ]?|sous-)?tota(?:ls?|le|al|ux)(?: général| general| geral)?|sum|suma|soma"
-    r"|summa|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis|betrag)?|somme|razem|celkem"
-    r"|toplam|итого|всего|[合总總小][计計]|합계|average|mean|durchschnitt|mittelwert|moyenne"
-    r"|(?:sub|eind)?totaal|totalt|totalsumma|totale complessivo|suma końcowa|(?:общий )?итог"
-)
-# Spreadsheet programs name a subtotal with these too. Alone, they may be a row of data.
-_GROUP_WORDS = rf"{_WORDS}|(?:teil|zwischen)?ergebnis|result(?:ado)?|résultat|集計|汇总|요약"
-_ONLY_LABEL = re.compile(rf"\W*(?:{_WORDS})\W*", re.IGNORECASE)
-_LABEL = re.compile(
-    rf"\W*(?:{_GROUP_WORDS})\b[\s:]*(?P<after>.*)|(?P<before>.*)\s(?:{_GROUP_WORDS})\W*",
-    re.IGNORECASE,
-)
-_FOOTNOTE = re.compile(r"[#*©]|\(\d+ rows?|(?:source|notes?|quelle)\s*:|generated|exported", re.I)
-_HAS_LETTER = re.compile(r"[^\W\d]{2}")
-_LONGEST_LABEL = 60
-_LONGEST_FOOTER = 10
+_Verdict = Literal["total", "data", "does not add up", "unconfirmed"]
+# How far a row that is called a total may be off, since its parts were rounded.
+_ROUNDING = 0.005
+_COLUMNS_NAMED = 3
 
 
-def footnotes(lines: list[Line]) -> list[Line]:
-    """Last lines of one text each, from a gap, a totals row or a footnote's sign onward."""
-    start = len(lines)
-    while start > max(len(lines) - _LONGEST_FOOTER, 1) and is_one_text(lines[start - 1]):
-        start -= 1
-    if start < 2 and all(map(is_one_text, lines[:1])):
-        return []
-    for at in range(start, len(lines)):
-        above, line = lines[at - 1], lines[at]
-        is_apart = line.number > above.number + 1 or _label(above, _ONLY_LABEL)
-        if (is_apart or _FOOTNOTE.match(str(line.cells[-1]))) and len(lines[0].cells) > 1:
-            return lines[at:]
-    return []
+@dataclass
+class Totals:
+    certain: list[Line] = field(default_factory=list)
+    # These two are kept as data.
+    not_adding_up: list[Line] = field(default_factory=list)
+    unconfirmed: list[Line] = field(default_factory=list)
+    # A sentence, if the table's stated total is not the sum of its rows.
+    disagreement: str = ""
 
 
-def is_one_text(line: Line) -> bool:
-    *before, last = line.cells
-    return not any(cell != "" for cell in before) and _is_words(last)
+class _Sums(NamedTuple):
+    """Of some rows of data, by place."""
+
+    rows: int
+    sums: dict[int, float]
+
+    def since(self, start: "_Sums") -> "_Sums":
+        return _Sums(self.rows - start.rows, {p: s - start.sums[p] for p, s in self.sums.items()})
 
 
-def _is_words(cell: Cell) -> bool:
-    return cell != "" and not (is_missing(cell) or number_readings(cell) or date_readings(cell))
-
-
-def _label(line: Line, pattern: re.Pattern[str] = _LABEL) -> bool:
-    return any(
-        isinstance(cell, str) and len(cell) <= _LONGEST_LABEL and pattern.fullmatch(cell)
-        for cell in line.cells
-    )
-
-
-def suspects(lines: list[Line]) -> list[Line]:
-    """Rows that are called a total, and rows with nothing but numbers and an empty first cell."""
-    texts = {cell for line in lines for cell in line.cells if isinstance(cell, str)}
-    labels = {
-        text
-        for text in filter(_HAS_LETTER.search, texts)
-        if len(text) <= _LONGEST_LABEL and _LABEL.fullmatch(text)
-    }
-    found = {line.number for line in lines if not labels.isdisjoint(line.cells)}
-    found.update(
-        line.number
-        for above, line in pairwise(lines[1:])
-        if _is_bare(line) and not (_is_bare(above) and line is not lines[-1])
-    )
-    return [line for line in lines if line.number in found]
-
-
-def _is_bare(line: Line) -> bool:
-    return line.cells[0] == "" and all(cell == "" or number_readings(cell) for cell in line.cells)
-
-
-def among(suspected: list[Line], columns: dict[int, Column], rows: list[int]) -> list[Line]:
-    """Those that are totals. `columns`, by place, hold the other rows, numbered `rows`.
-
-    A firm may be called Total, so the label alone decides only below the data, in a row that
-    has no other text.
-    """
-    running_sums = {
-        place: [0, *accumulate(v if isinstance(v, int | float) else 0 for v in column.values())]
+def among(body: list[Line], suspected: list[Line], columns: dict[int, Column]) -> Totals:
+    """`columns`, by place, are typed without the `suspected` rows."""
+    amounts = {
+        place: _amounts(body, place, column)
         for place, column in columns.items()
         if column.type in ("integer", "real")
     }
-    cells = {place: set(column.cells) for place, column in columns.items()}
-    found, group_start, last_suspect = [], 0, 0
-    for line in suspected:
-        end = bisect(rows, line.number)
-        texts = {cell for cell in line.cells if _is_words(cell) or date_readings(cell)}
-        # The group above it, all that is above it, or the whole table.
-        spans = [(group_start, end), (0, end), (0, len(rows))]
-        if texts:
-            spans.append((last_suspect, end))
-            last_suspect = end
-        spans = [(start, stop) for start, stop in spans if stop - start > (len(texts) != 1)]
-        fits = [
-            _is_among(line.cells[place], [sums[stop] - sums[start] for start, stop in spans])
-            for place, sums in running_sums.items()
-            if place < len(line.cells) and _numbers(line.cells[place])
-        ]
-        if len(texts) != 1:
-            is_total = bool(fits) and all(fits)
-        elif 0 < end == len(rows) and _label(line, _ONLY_LABEL):
-            is_total = bool(running_sums) or any(map(number_readings, line.cells))
-        else:
-            # A subtotal need not add up: it may be a mean, or count hidden rows.
-            is_total = any(fits) or _names_a_group(line, cells)
-        if is_total:
-            group_start = end
-            found.append(line)
-    return found
+    numbers = {line.number for line in suspected}
+    suspects = {at for at, line in enumerate(body) if line.number in numbers}
+    table = _Table(body, amounts, suspects, has_labels=len(amounts) < len(columns))
+    verdicts = table.verdicts()
+
+    def judged(verdict: _Verdict) -> list[Line]:
+        return [body[at] for at in sorted(verdicts) if verdicts[at] == verdict]
+
+    disagreement = _disagreement(body, amounts, verdicts, columns)
+    return Totals(judged("total"), judged("does not add up"), judged("unconfirmed"), disagreement)
 
 
-def _names_a_group(line: Line, cells: dict[int, set[Cell]]) -> bool:
-    """As "North Total" does, in a column that has "North"."""
-    return any(
-        (group := label["before"] or label["after"]) and group in cells.get(place, ())
-        for place, cell in enumerate(line.cells)
-        if isinstance(cell, str) and (label := _LABEL.fullmatch(cell))
+def _amounts(body: list[Line], place: int, column: Column) -> list[float]:
+    way, known = next(iter(column.ways.items()))
+
+    def amount(cell: Cell) -> float:
+        if cell in known:
+            return float(known[cell] or 0)
+        readings = number_readings(cell)
+        return float(readings.get(way, next(iter(readings.values()), (0, "")))[0])
+
+    return [amount(line.cells[place]) if place < len(line.cells) else 0 for line in body]
+
+
+class _Table:
+    """Rows are known by their index in the body."""
+
+    def __init__(
+        self, body: list[Line], amounts: Amounts, suspects: set[int], *, has_labels: bool
+    ) -> None:
+        self._body = body
+        self._amounts = amounts
+        self._suspects = suspects
+        self._named = {at for at in suspects if labels.is_only_total(body[at])}
+        self._cells_at = cache(lambda p: {line.cells[p] for line in body if p < len(line.cells)})
+        self._settled = {at for at in suspects if body[at].is_total}
+        self._last_of_data = max(set(range(len(body))) - suspects, default=-1)
+        by_levels, self._heading_others = groups.by_levels(body, amounts)
+        by_sums, self._maybe_groups = self._by_sums() if has_labels else (set(), set())
+        # A file that declares its subtotals has no others.
+        is_declared = by_levels or any(at < self._last_of_data for at in self._settled)
+        self._settled |= by_levels if is_declared else by_sums
+        # The forms of label of which sums have confirmed one, such as "... Total".
+        self._trusted: set[str] = set()
+
+    def _by_sums(self) -> tuple[set[int], set[int]]:
+        stated = self._named | self._settled
+        rows = [at for at in range(len(self._body)) if at not in stated]
+        doubtful: set[int] = set()
+        for column in self._amounts.values():
+            values = [column[at] for at in rows] if stated else column
+            sure, unsure = groups.by_sums(values, [column[at] for at in stated if column[at]])
+            if sure:
+                return {rows[at] for at in sure}, set()
+            doubtful = doubtful or {rows[at] for at in unsure}
+        return set(), doubtful
+
+    def verdicts(self) -> dict[int, _Verdict]:
+        verdicts = self._judge_in_order()
+        if self._trusted:  # A group of one row may come before the first that proves the form.
+            verdicts = self._judge_in_order()
+        if any(verdicts.get(at) == "total" for at in self._maybe_groups):
+            self._maybe_groups = set()
+        doubts: dict[int, _Verdict] = dict.fromkeys(self._maybe_groups, "unconfirmed")
+        doubts |= dict.fromkeys(self._heading_others, "does not add up")
+        return doubts | {at: verdict for at, verdict in verdicts.items() if verdict != "data"}
+
+    def _judge_in_order(self) -> dict[int, _Verdict]:
+        none = _Sums(0, dict.fromkeys(self._amounts, 0.0))
+        left_out = (self._named | self._settled, self._suspects | self._settled)
+        wholes = [self._sums_without(rows) for rows in left_out]
+        verdicts: dict[int, _Verdict] = {}
+        above = last_total = last_suspect = none
+        done = 0
+        for at in sorted(self._suspects | self._settled):
+            sums = {p: above.sums[p] + sum(column[done:at]) for p, column in self._amounts.items()}
+            above = _Sums(above.rows + at - done, sums)
+            # Its group, or all that is above it, or for a first row the whole table.
+            spans = [above.since(last_total), above, *(() if above.rows else wholes)]
+            if any(map(labels.is_words, self._body[at].cells)):
+                spans.append(above.since(last_suspect))
+            verdicts[at] = "total" if at in self._settled else self._verdict(at, spans)
+            done = at + (verdicts[at] == "total")
+            if verdicts[at] == "total":
+                last_total = above
+            sums = {p: sums[p] + column[at] * (done == at) for p, column in self._amounts.items()}
+            last_suspect = _Sums(above.rows + (done == at), sums)
+        return verdicts
+
+    def _sums_without(self, rows: set[int]) -> _Sums:
+        return _Sums(
+            len(self._body) - len(rows),
+            {p: sum(one) - sum(one[at] for at in rows) for p, one in self._amounts.items()},
+        )
+
+    def _verdict(self, at: int, spans: list[_Sums]) -> _Verdict:
+        line, is_named = self._body[at], at in self._named
+        place, group, side = labels.group_of(line)
+        form = "only" if is_named else side
+        texts = {cell for cell in line.cells if labels.is_words(cell) or date_readings(cell)}
+        stated = {p: column[at] for p, column in self._amounts.items() if column[at]}
+        # A total's other columns may hold a mean or a share, but a row of data has more text.
+        needed = len(stated) if len(texts) != 1 else 1 if is_named else (len(stated) + 1) // 2
+        is_mean, margin = labels.is_mean(line), _ROUNDING * (is_named and len(texts) == 1)
+        agreeing = [(span.rows, _agreeing(stated, span, is_mean, margin)) for span in spans]
+        rows, places = max((one for one in agreeing if one[1] >= max(needed, 1)), default=(0, 0))
+
+        is_telling = is_named or not texts or any(abs(one) >= 100 for one in stated.values())
+        if rows > 1 and (is_telling or rows * places > 2):
+            if at < self._last_of_data or rows < spans[1].rows:
+                self._trusted.add(form)
+            return "total"
+        if len(texts) <= 1:
+            is_apart = self._stands_apart(at)
+            is_its_groups = bool(group) and group in self._cells_at(place)
+            closes = is_named and at > self._last_of_data >= 0
+            if rows and (form in self._trusted or is_its_groups or (is_named and is_apart)):
+                return "total"
+            # It need not add up: it may count hidden rows.
+            if (is_apart and is_its_groups) or (
+                closes and (is_apart or labels.is_unmistakable(line))
+            ):
+                return "total"
+        if rows > 1 or (rows and is_named):
+            return "unconfirmed"
+        is_last = at == len(self._body) - 1 > 1 and len(texts) == 1
+        is_likely = is_named or (side and ("" in line.cells or is_last))
+        return "does not add up" if is_likely else "data"
+
+    def _stands_apart(self, at: int) -> bool:
+        """Says whether it follows a gap, or is bold or lacks text where the row above does not."""
+        if not at:
+            return False
+        above, line = self._body[at - 1 : at + 1]
+        return (
+            line.number > above.number + 1
+            or line.is_bold > above.is_bold
+            or any(
+                cell == "" and (labels.is_words(upper) or bool(date_readings(upper)))
+                for upper, cell in zip(above.cells, line.cells, strict=False)
+            )
+        )
+
+
+def _agreeing(stated: dict[int, float], span: _Sums, is_mean: bool, margin: float) -> int:
+    """Counts the columns in which a row states the sum, or the mean, of some rows."""
+    return sum(
+        agree(value, found) or math.isclose(value, found, rel_tol=margin)
+        for place, value in stated.items()
+        for found in [span.sums[place] / (span.rows or 1) if is_mean else span.sums[place]]
     )
 
 
-def _numbers(cell: Cell) -> list[float]:
-    """A zero proves nothing."""
-    return [float(value) for value, _ in number_readings(cell).values() if value]
-
-
-def _is_among(cell: Cell, sums: list[float]) -> bool:
-    return any(math.isclose(one, sum_, abs_tol=0.011) for one in _numbers(cell) for sum_ in sums)
-
-
-def is_called_total(line: Line) -> bool:
-    return _label(line, _ONLY_LABEL) or (_label(line) and "" in line.cells)
+def _disagreement(
+    body: list[Line], amounts: Amounts, verdicts: dict[int, _Verdict], columns: dict[int, Column]
+) -> str:
+    """Compares the total that stands below or above all the data with the sum of the other rows."""
+    named = {at for at in verdicts if labels.is_only_total(body[at])}
+    totals = named | {at for at, verdict in verdicts.items() if verdict == "total"}
+    outer = [at for at in totals if at in named or body[at].is_total]
+    if not outer:
+        return ""
+    ends = len(body)
+    while ends - 1 in totals:
+        ends -= 1
+    grand = [at for at in sorted(outer) if at >= ends or (at == 0 and at in named)]
+    grand = [at for at in grand if not labels.is_mean(body[at])]
+    # Above a certain total, a firm called Total is among the data.
+    grand = [at for at in grand if verdicts[at] == "total"] or grand
+    left_out = {at for at in totals if verdicts[at] == "total"} | set(grand)
+    data = [at for at in range(len(body)) if at not in left_out]
+    if not (grand and data):
+        return ""
+    last_group = range(max(n for n in (-1, *left_out) if n < data[-1]) + 1, data[-1] + 1)
+    differences, has_a_sum = [], False
+    for place, column in amounts.items():
+        values, stated = [column[at] for at in data], column[grand[-1]]
+        sums = sum(values), sum(column[at] for at in last_group)
+        if any(agree(column[at], sums[0]) for at in grand) or agree(stated, sums[1]):
+            has_a_sum |= bool(stated)
+        elif stated:
+            words = f"{stated:.12g} for {quoted(columns[place].name)}, whose other rows"
+            is_mean = min(values) <= stated <= max(values)
+            differences.append((f"{words} sum to {sums[0]:.12g}", is_mean))
+    named_ones = [words for words, is_mean in differences if not (is_mean and has_a_sum)]
+    if not named_ones:
+        return ""
+    listed = ", and ".join(named_ones[:_COLUMNS_NAMED])
+    return f"The total in row {body[grand[-1]].number} disagrees: it states {listed}."

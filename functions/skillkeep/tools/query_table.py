@@ -89,7 +89,7 @@ TOOL = Tool(
     query_table,
     title="Query a spreadsheet",
     description=(
-        "Count, sum, filter or sort a CSV, TSV or XLSX document exactly, without reading every "
+        "Count, sum, filter or sort a CSV, TSV, Excel or ODS file exactly, without reading every "
         "row: one SQLite SELECT over the table `data`. Begin with `SELECT * FROM data LIMIT 3` to "
         "see `tableColumns` and `sheets`. Put column names in double quotes; dates are ISO text. "
         "Returns at most 200 rows, and `truncated` if there are more. Heed `notice`: it names rows "
@@ -103,7 +103,7 @@ TOOL = Tool(
     in_runs=InRuns(
         needs=("tables",),
         doing="Querying a table.",
-        description="Run a SQLite SELECT on a CSV or XLSX document, as table `data`.",
+        description="Run a SQLite SELECT on a CSV or Excel document, as table `data`.",
         optional_fields=("sheet",),
         # It shows no stored text, since SQL can make any text.
         source_of=lambda caller, asked: locate(caller, asked.id).path,

@@ -5,6 +5,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from skillkeep.documents import notation
+from skillkeep.documents.excel import rich_values
 from skillkeep.documents.excel.dates import days_of
 from skillkeep.documents.excel.formats import BUILT_IN, NumberFormat, Value, general, number_format
 from skillkeep.documents.notation import Effect, Line, marked
@@ -27,11 +29,15 @@ class Cell(NamedTuple):
     number_format: str
     # True if it only repeats the merged cell that covers it.
     is_repeat: bool = False
+    indent: int = 0
+    is_bold: bool = False
 
 
 class _Style(NamedTuple):
     format: NumberFormat
     effect: Effect
+    indent: int = 0
+    is_bold: bool = False
 
 
 class CellReader:
@@ -46,6 +52,7 @@ class CellReader:
             for part in workbook.related("sharedStrings")
             for item in part.stream(".")
         ]
+        self._rich_values = rich_values.of(workbook)
         self._styles: dict[str | None, _Style] = {}
         for styles in workbook.elements("styles", f"{S}styleSheet"):
             self._load_styles(styles)
@@ -58,15 +65,22 @@ class CellReader:
             int(one.get("numFmtId")): one.get("formatCode", "")
             for one in root.iterfind(f"{S}numFmts/{S}numFmt")
         }
-        fonts = {str(n): _effect(font) for n, font in enumerate(root.iterfind(f"{S}fonts/*"))}
+        fonts = {str(n): font for n, font in enumerate(root.iterfind(f"{S}fonts/*"))}
         for number, style in enumerate(root.iterfind(f"{S}cellXfs/{S}xf")):
             code = codes.get(int(style.get("numFmtId", 0)), "General")
-            effect: Effect = "struck" if fonts.get(style.get("fontId")) == "struck" else ""
-            self._styles[str(number)] = _Style(number_format(code, self._from_1904), effect)
+            font = fonts.get(style.get("fontId"))
+            self._styles[str(number)] = _Style(
+                number_format(code, self._from_1904),
+                "struck" if _effect(font) == "struck" else "",
+                sum(int(one.get("indent", 0)) for one in style.iterchildren(f"{S}alignment")),
+                font is not None and _is_on(font, "b"),
+            )
 
     def read(self, element: Element) -> Cell | None:
         """None for a cell that shows nothing. The element has at least one child."""
         kind, first, style = element.get("t"), element[0], element.get("s")
+        if kind == "e" and (rich := self._rich_values.get(element.get("vm"))):
+            return self._rich_cell(rich)
         saved = first.text if first.tag == _VALUE else self._result(element, kind)
         if saved:
             cell = (self._recent_cell if len(saved) < 7 else self._cell)(saved, kind, style)
@@ -81,8 +95,14 @@ class CellReader:
             self._source.note("Cells whose format hides their value are left out ({n}).")
         return None
 
+    def _rich_cell(self, rich: rich_values.RichValue) -> Cell:
+        text = rich.text
+        if rich.is_picture:
+            text = notation.picture(self._source, text) or "[Picture]"
+        return Cell(text, text, "General")
+
     def _cell(self, saved: str, kind: str | None, style: str | None) -> Cell:
-        format_, effect = self._styles.get(style, self._plain)
+        format_, effect, indent, is_bold = self._styles.get(style, self._plain)
         value: Value
         if kind is None or kind == "n":
             value, shown = _number(saved, format_)
@@ -98,7 +118,8 @@ class CellReader:
             text = _unescaped(saved) if kind == "str" else saved
             value = self._strings[int(saved)] if kind == "s" else text
             shown = format_.of_text(value)
-        return Cell(value, marked(shown, effect) if effect else shown, format_.code)
+        shown = marked(shown, effect) if effect else shown
+        return Cell(value, shown, format_.code, False, indent, is_bold)
 
     def _result(self, element: Element, kind: str | None) -> str:
         if kind == "inlineStr":
@@ -142,9 +163,13 @@ def _unescaped(text: str) -> str:
     return units.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
+def _is_on(font: Element, name: str) -> bool:
+    return any(is_true(one.get("val", "1")) for one in font.findall(S + name))
+
+
 def _effect(font: Element) -> Effect:
     if font is None:
         return ""
-    if any(is_true(one.get("val", "1")) for one in font.findall(f"{S}strike")):
+    if _is_on(font, "strike"):
         return "struck"
     return "" if font.find(f"{S}vertAlign[@val='superscript']") is None else "raised"

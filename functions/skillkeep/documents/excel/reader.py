@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skillkeep.documents import notation
 from skillkeep.documents.excel.cells import S, rich_text
@@ -27,21 +27,45 @@ def read(source: Source, *, is_numbered: bool = False) -> Iterator[str]:
     """`is_numbered` adds the rows' numbers and the columns' letters, for one who is to edit it."""
     for sheet in sheets(source):
         source.note(notation.EMBEDDED_FILES, len(sheet.outline.findall(f"{S}oleObjects/*")))
-        lines = filter(None, _lines(source, sheet, is_numbered))
-        if first := next(lines, None):
-            yield from (f"## {sheet.name}", first)
-            yield from lines
-            yield ""
+        yield from titled(sheet.name, _lines(source, sheet, is_numbered))
+
+
+def titled(name: str, lines: Iterator[str]) -> Iterator[str]:
+    """Yields a sheet's lines under its name, or nothing for an empty sheet."""
+    lines = filter(None, lines)
+    if first := next(lines, None):
+        yield from (f"## {name}", first)
+        yield from lines
+        yield ""
 
 
 def _lines(source: Source, sheet: Sheet, is_numbered: bool) -> Iterator[str]:
     links, comments = _links(sheet), _comments(sheet)
+    yield from _margins(sheet, "Header")
+    yield from cells_as_text(source, sheet.name, sheet.rows(), links, comments, is_numbered)
+    for (number, column), texts in comments.items():
+        if number not in sheet.hidden_rows and column not in sheet.hidden_columns:
+            yield " ".join([f"{reference_to(number, column)}:", *texts])
+    for drawing in sheet.part.related("drawing"):
+        yield from Drawings(source, drawing).lines(drawing.parse())
+    yield from _margins(sheet, "Footer")
+
+
+def cells_as_text(
+    source: Source,
+    name: str,
+    filled_rows: Iterable[Row],
+    links: dict[_Place, str],
+    comments: dict[_Place, list[str]],
+    is_numbered: bool,
+) -> Iterator[str]:
+    """Also leaves the sheet's table on `source`, and takes the comments that it has placed."""
     rows: list[_Texts] = []
     # Most rows have the same columns, and can share one tuple.
     shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
     values = Values()
-    source.tables[sheet.name] = values.lines
-    for row in sheet.rows():
+    source.tables[name] = values.lines
+    for row in filled_rows:
         columns, texts = _texts(row)
         values.add(row, columns)
         for at, column in enumerate(columns if links or comments else ()):
@@ -49,15 +73,7 @@ def _lines(source: Source, sheet: Sheet, is_numbered: bool) -> Iterator[str]:
             text = notation.linked(texts[at], links.get(place, ""))
             texts[at] = " ".join([text, *comments.pop(place, ())])
         rows.append((row.number, shapes.setdefault(columns, columns), texts))
-
-    yield from _margins(sheet, "Header")
     yield from _grid(rows, sorted(set().union(*shapes)), is_numbered)
-    for (number, column), texts in comments.items():
-        if number not in sheet.hidden_rows and column not in sheet.hidden_columns:
-            yield " ".join([f"{reference_to(number, column)}:", *texts])
-    for drawing in sheet.part.related("drawing"):
-        yield from Drawings(source, drawing).lines(drawing.parse())
-    yield from _margins(sheet, "Footer")
 
 
 def _texts(row: Row) -> tuple[tuple[int, ...], list[str]]:

@@ -17,21 +17,25 @@ _ID_FORMAT = re.compile(r"0[0\\ -]*0")
 
 class Values:
     def __init__(self) -> None:
-        self._rows: list[tuple[int, tuple[int, ...], list[grid.Cell]]] = []
+        self._rows: list[tuple[tuple[int, ...], grid.Line]] = []
         # Most rows have the same columns, and can share one tuple.
         self._shapes: dict[tuple[int, ...], tuple[int, ...]] = {}
 
     def add(self, row: Row, columns: tuple[int, ...]) -> None:
         """`columns` are those that the text shows."""
         values = [_value(row.cells[column]) for column in columns]
-        self._rows.append((row.number, self._shapes.setdefault(columns, columns), values))
+        first = row.cells[columns[0]]
+        # An amount is indented for its looks.
+        level = row.level + first.indent * isinstance(first.value, str)
+        line = grid.Line(row.number, values, row.is_total, level, first.is_bold)
+        self._rows.append((self._shapes.setdefault(columns, columns), line))
 
     def lines(self) -> list[grid.Line]:
         places = {column: at for at, column in enumerate(sorted(set().union(*self._shapes)))}
-        require_compact(len(self._rows), len(places), sum(len(row[1]) for row in self._rows))
+        require_compact(len(self._rows), len(places), sum(len(row[0]) for row in self._rows))
         lines = []
-        for number, columns, values in self._rows:
-            cells = values
+        for columns, line in self._rows:
+            cells = values = line.cells
             if len(values) < len(places):
                 cells = [""] * len(places)
                 for column, value in zip(columns, values, strict=True):
@@ -39,12 +43,12 @@ class Values:
             while cells and cells[-1] == "":
                 cells.pop()
             if cells:
-                lines.append(grid.Line(number, cells))
+                lines.append(line if cells is values else line._replace(cells=cells))
         return lines
 
 
 def _value(cell: Cell) -> grid.Cell:
-    value, shown, code, is_repeat = cell
+    value, shown, code, is_repeat, _, _ = cell
     if isinstance(value, str):
         is_amount = is_repeat and notation.repeated(shown) == f"{shown} (merged)"
         return grid.Repeat(shown) if is_amount else shown.strip()

@@ -1,14 +1,17 @@
 """A workbook's visible sheets as rows of typed cells. Empty cells take no time and no room."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from typing import NamedTuple
 
+from skillkeep.documents.excel import total_rows
 from skillkeep.documents.excel.cells import Cell, CellReader, S
 from skillkeep.documents.notation import WIDEST_MERGE
 from skillkeep.documents.office.package import Element, Part, R, is_true, main_part, parse
 from skillkeep.documents.result import DAMAGED, NoTextError, Source
+
+HIDDEN_SHEETS = "Hidden sheets are left out ({n})."
 
 _LAST_COLUMN = 16_384
 _DIGITS = "0123456789"
@@ -20,6 +23,9 @@ class Row(NamedTuple):
     number: int
     # By column, from left to right. It has at least one.
     cells: dict[int, Cell]
+    is_total: bool = False
+    # How deep it lies in the groups that can be folded.
+    level: int = 0
 
 
 def sheets(source: Source) -> list["Sheet"]:
@@ -32,7 +38,7 @@ def sheets(source: Source) -> list["Sheet"]:
     visible = []
     for entry in root.iterfind(f"{S}sheets/{S}sheet"):
         if entry.get("state", "visible") != "visible":
-            source.note("Hidden sheets are left out ({n}).")
+            source.note(HIDDEN_SHEETS)
         elif part := workbook.follow(entry.get(f"{R}id")):
             visible.append(Sheet(entry.get("name", ""), part, source, cells))
         else:
@@ -89,8 +95,10 @@ class Sheet:
         }
 
     def rows(self) -> Iterator[Row]:
-        merges = _Merges(self.outline, self.hidden_columns)
+        merged = (one.get("ref", "") for one in self.outline.iter(f"{S}mergeCell"))
+        merges = Merges(merged, self.hidden_columns)
         columns_left_out: set[int] = set()
+        totals = set(total_rows.declared(self.part))
         number = 0
         for element in self.part.stream(f"{S}sheetData"):
             number = int(element.get("r") or number + 1)
@@ -104,7 +112,8 @@ class Sheet:
                 columns_left_out.add(column)
                 del cells[column]
             if cells := merges.spread(cells):
-                yield Row(number, cells)
+                is_total = number in totals or total_rows.sums_its_column(element)
+                yield Row(number, cells, is_total, int(element.get("outlineLevel") or 0))
         self._source.note("Hidden columns are left out ({n}).", len(columns_left_out))
 
     def _read_cells(self, row: Element) -> dict[int, Cell]:
@@ -131,12 +140,11 @@ class _Merge:
         self.was_shown = False
 
 
-class _Merges:
+class Merges:
     """Follows the rows down a sheet, so that each row meets only the merges that cover it."""
 
-    def __init__(self, outline: Element, hidden_columns: set[int]) -> None:
-        merges = (_Merge(one.get("ref", "")) for one in outline.iter(f"{S}mergeCell"))
-        self._ahead = sorted(merges, key=lambda merge: -merge.top)
+    def __init__(self, ranges: Iterable[str], hidden_columns: set[int]) -> None:
+        self._ahead = sorted(map(_Merge, ranges), key=lambda merge: -merge.top)
         self._open: list[_Merge] = []
         self._hidden_columns = hidden_columns
 

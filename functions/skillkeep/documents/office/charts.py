@@ -1,6 +1,7 @@
 """A chart as its titles, and a table of the values that were saved with it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 from skillkeep.documents import notation
 from skillkeep.documents.excel.formats import number_format
@@ -27,6 +28,8 @@ def chart(root: Element) -> Iterator[str]:
             last_labels = labels
         name = "".join(map(_words, series.iterchildren(f"{C}tx")))
         rows.append([name, *(values.get(place, "") for place in places)])
+        if sizes := _points(series, ("bubbleSize",), from_1904):
+            rows.append([f"{name} (size)", *(sizes.get(place, "") for place in places)])
     yield from notation.table([TableCell(text) for text in row] for row in rows)
 
 
@@ -34,14 +37,28 @@ def _words(element: Element) -> str:
     return "".join(one.text or "" for one in element.iter("{*}t", f"{C}v"))
 
 
-def _points(series: Element, names: tuple[str, str], from_1904: bool) -> dict[int, str]:
+def _points(series: Element, names: tuple[str, ...], from_1904: bool) -> dict[int, str]:
     points: dict[int, str] = {}
     for data in series.iterchildren(*(C + name for name in names)):
         code = data.findtext(f".//{C}formatCode")
-        for point in data.iter(f"{C}pt"):
-            text, place = _words(point), int(point.get("idx", 0))
-            if code and text.lstrip("-")[:1].isdigit():
-                _, text = number_format(code, from_1904).of_number(float(text))
-            # Labels in several levels give one place more than one point.
-            points[place] = f"{text} {points.get(place, '')}".strip()
+        # Labels in several levels begin with the innermost.
+        innermost, *outer = data.findall(f".//{C}lvl") or [data]
+        points |= _texts(innermost, code, from_1904)
+        for level in outer:
+            # An outer label is saved once, at the first of the places that it spans.
+            labels, label = _texts(level, None, from_1904), ""
+            for place in sorted(points.keys() | labels.keys()):
+                label = labels.get(place, label)
+                points[place] = f"{label} {points.get(place, '')}".strip()
     return points
+
+
+def _texts(data: Element, code: str | None, from_1904: bool) -> dict[int, str]:
+    texts = {}
+    for point in data.iter(f"{C}pt"):
+        text = _words(point).strip()
+        if (own_code := point.get("formatCode", code)) and text.lstrip("-")[:1].isdigit():
+            with suppress(ValueError):  # A label such as 1st.
+                _, text = number_format(own_code, from_1904).of_number(float(text))
+        texts[int(point.get("idx", 0))] = text
+    return texts

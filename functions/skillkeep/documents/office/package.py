@@ -14,7 +14,7 @@ from xml.etree import ElementTree
 from lxml import etree
 
 from skillkeep import limits
-from skillkeep.documents.result import DAMAGED, NoTextError, Source
+from skillkeep.documents.result import DAMAGED, OLE, NoTextError, Source
 
 Element: TypeAlias = Any
 
@@ -23,7 +23,6 @@ ALTERNATIVES = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Alt
 
 _CHUNK_BYTES = 16 * limits.KIB
 # Office keeps a document with a password in its old container format.
-_OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _LOCKED = "It is locked with a password, or is in an old Office format. Store a plain copy."
 # The strict form of the standard has the same elements under other namespaces.
 _STRICT = re.compile(rb"""(=["'])http://purl\.oclc\.org/ooxml/(\w+)/""")
@@ -52,7 +51,7 @@ def chosen(alternatives: Element) -> Element:
 
 
 def main_part(source: Source) -> "Part":
-    if source.data.startswith(_OLE_SIGNATURE):
+    if source.data.startswith(OLE):
         raise NoTextError(_LOCKED)
     part = Part(_Archive(source.data), "").first("officeDocument")
     if part is None:

@@ -1,19 +1,21 @@
 """Parts text that runs up to the next cell of a table, so that a date and an amount stay two."""
 
+import re
 from bisect import bisect
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from skillkeep.documents.notation import AMOUNT
 from skillkeep.documents.pdf.phrases import Phrase, Row, phrase_of
 from skillkeep.documents.pdf.words import Word
 
 # Returns the words of a phrase, in the groups that were each drawn in one go.
 Runs = Callable[[list[Word]], list[list[Word]]]
 
-_NEAR_ROWS = 2
+_NEAR_ROWS = 3
 # In points. A program sets the cells of a column flush, so a near miss is chance.
 _FLUSH = 0.3
+# An amount or a date, perhaps with a unit.
+_VALUE = re.compile(r"\D{0,4}\d[\d.,'/ -]*\D{0,4}")
 
 
 def with_cells_apart(rows: list[Row], runs_of: Runs) -> list[Row]:
@@ -56,12 +58,10 @@ def _parts(phrase: Phrase, cells: list[Phrase] | None, runs_of: Runs) -> Iterato
 
 
 def _is_flush(run: Phrase, cells: list[Phrase]) -> bool:
-    is_amount = bool(AMOUNT.fullmatch(run.text))
-    return any(
-        abs(run.box.left - cell.box.left) < _FLUSH
-        or (is_amount and abs(run.box.right - cell.box.right) < _FLUSH)
-        for cell in cells
-    )
+    """One other row can be level with it by chance, so it counts only for a value."""
+    lefts = sum(abs(run.box.left - cell.box.left) < _FLUSH for cell in cells)
+    rights = sum(abs(run.box.right - cell.box.right) < _FLUSH for cell in cells)
+    return lefts > 1 or (lefts + rights > 0 and bool(_VALUE.fullmatch(run.text)))
 
 
 def _joined(runs: list[list[Word]], order: int) -> Phrase:

@@ -4,6 +4,7 @@ import ctypes
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -19,8 +20,10 @@ _THICKEST_RULE = 3
 _SMALLEST_BOX, _LARGEST_BOX = 6, 22
 # The share of a page from which a picture or a drawing is a figure. A logo has less.
 _FIGURE = 0.03
-# So many curves are a figure, however small each is.
-_MANY_CURVES = 40
+# The share at its top and its bottom where a letterhead lies.
+_MARGIN = 0.12
+# So many arrows or dots are a figure, if they spread as far as one.
+_FEW_CURVES, _MANY_DOTS = 6, 100
 _POINTS_LOOKED_AT = 40
 
 
@@ -30,6 +33,7 @@ class Drawing:
         self.rules: list[Box] = []
         self._curves: list[Box] = []
         self._frames: list[Box] = []
+        self._coloured: list[Box] = []
         self._objects = 0
         self._edges = [ctypes.c_float() for _ in range(4)]
         self._add(page.raw, None)
@@ -61,11 +65,22 @@ class Drawing:
                 elif box.height <= _THICKEST_RULE < box.width:
                     self.rules.append(box)
                 elif kind == pdfium.FPDF_PAGEOBJ_PATH and box.width > _THICKEST_RULE:
-                    (self._curves if _is_curved(drawn) else self._frames).append(box)
+                    self._shapes_like(drawn).append(box)
+
+    def _shapes_like(self, path: Any) -> list[Box]:
+        if _is_curved(path):
+            return self._curves
+        return self._coloured if _is_coloured(path) else self._frames
 
     def has_tick_boxes(self, words: list[Word], fields: list[Word]) -> bool:
         """Says whether a small square or circle, which is no form field, stands beside a word."""
-        shapes = (*self._frames, *self._curves, *self.images, *self._boxes_of_rules())
+        shapes = (
+            *self._frames,
+            *self._coloured,
+            *self._curves,
+            *self.images,
+            *self._boxes_of_rules(),
+        )
         boxes = list(filter(_is_small_square, shapes))
         if not boxes:
             return False
@@ -86,11 +101,15 @@ class Drawing:
                 yield lower.joined(upper)
 
     def has_figure(self, words: list[Word], paper: Box) -> bool:
-        curves = [one for one in self._curves if not _is_small_square(one)]
+        least, margin = _FIGURE * paper.area, _MARGIN * paper.height
+        body = paper._replace(bottom=paper.bottom + margin, top=paper.top - margin)
+        curves = [one for one in self._curves if one.touches(body)]
+        large = [one for one in curves if max(one.width, one.height) >= _SMALLEST_BOX]
+        is_diagram = len(large) >= _FEW_CURVES or len(curves) >= _MANY_DOTS
         return (
             self._objects > _MOST_OBJECTS
-            or len(self._curves) >= _MANY_CURVES
-            or sum(one.area for one in (*curves, *self.pictures(paper))) > _FIGURE * paper.area
+            or sum(one.area for one in (*curves, *self.pictures(paper))) > least
+            or (is_diagram and reduce(Box.joined, curves).area > least)
             or self._has_bars(words)
         )
 
@@ -100,10 +119,10 @@ class Drawing:
 
     def _has_bars(self, words: list[Word]) -> bool:
         """A chart's bars begin level and are alike in thickness, but not in length."""
-        if len(self._frames) < 3:
+        if len(self._coloured) < 3:
             return False
         lengths, places = defaultdict(set), _Places(words)
-        for bar in self._frames:
+        for bar in self._coloured:
             if not places.any_inside(bar):
                 lengths["upright", round(bar.bottom), round(bar.width)].add(round(bar.height))
                 lengths["level", round(bar.left), round(bar.height)].add(round(bar.width))
@@ -134,6 +153,14 @@ class _Places:
 
 def _is_small_square(box: Box) -> bool:
     return _SMALLEST_BOX <= box.width <= _LARGEST_BOX and 0.75 < box.height / box.width < 1.33
+
+
+def _is_coloured(path: Any) -> bool:
+    filling, is_stroked = ctypes.c_int(), ctypes.c_int()
+    pdfium.FPDFPath_GetDrawMode(path, filling, is_stroked)
+    colour = [ctypes.c_uint() for _ in "rgba"]
+    pdfium.FPDFPageObj_GetFillColor(path, *colour)
+    return bool(filling.value) and min(part.value for part in colour[:3]) < 255
 
 
 def _is_curved(path: Any) -> bool:

@@ -5,6 +5,7 @@ It also says what the page holds that its text does not.
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 PAGE_MARK = re.compile(r"^\[Page (\d+)[],:]", re.MULTILINE)
 
@@ -44,6 +45,7 @@ MARK_WITH_PROBLEMS = re.compile(
     rf"\[Page (?P<number>\d+)(?:, numbered .{{1,40}}?)?: (?:{_PROBLEM})(?:; (?:{_PROBLEM}))*\]"
 )
 _LONGEST_LABEL = 40
+LONGEST_MARK = 400
 
 
 def page_mark(number: int, label: str = "", problems: Iterable[str] = ()) -> str:
@@ -51,6 +53,19 @@ def page_mark(number: int, label: str = "", problems: Iterable[str] = ()) -> str
     numbered = f", numbered {label[:_LONGEST_LABEL]}" if label not in ("", str(number)) else ""
     listed = "; ".join(problems)
     return f"[Page {number}{numbered}{f': {listed}' if listed else ''}]"
+
+
+def mark_before(text: str, place: int) -> re.Match[str] | None:
+    """Returns the start of the mark of the page on which `place` lies."""
+    marks = takewhile(lambda mark: mark.start() <= place, PAGE_MARK.finditer(text))
+    return max(marks, key=re.Match.start, default=None)
+
+
+def problems_at(text: str, place: int) -> list[str]:
+    """Returns a note for one who starts reading below a mark that names a problem."""
+    mark = mark_before(text, place)
+    whole = mark and mark.start() < place and MARK_WITH_PROBLEMS.match(text, mark.start())
+    return [f"This part begins under the mark {whole[0]}."] if whole else []
 
 
 def without_marks(text: str) -> str:

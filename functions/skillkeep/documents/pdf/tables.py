@@ -3,6 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Iterator
+from itertools import zip_longest
 from statistics import median
 
 from skillkeep.documents import notation
@@ -74,10 +75,10 @@ def _spaced(rows: list[Row]) -> Iterator[str]:
     phrases = [one for row in rows for one in row]
     margin = min(one.box.left for one in phrases)
     letter = median((one.box.right - one.box.left) / len(one.text) for one in phrases)
-    for row in rows:
+    for row, below in zip_longest(rows, rows[1:], fillvalue=()):
         line = ""
         for one in row:
             place = round((one.box.left - margin) / max(0.9 * letter, 1))
             line = f"{line.ljust(min(place, _LONGEST_SPACING))}{one.text}  "
-        # The last space keeps a hyphen here from being joined with another column's word.
-        yield line.removesuffix(" ")
+        # A last space keeps a hyphen here from being joined with another column's word.
+        yield line.rstrip() + " " * (len(below) > 1)

@@ -130,7 +130,9 @@ class PageText:
             box, letter = self._box(at), self._text[at]
             # A vowel sign stays with its letter, and the parts of a ligature keep their order.
             is_part = letters and (box == letters[-1][0] or unicodedata.combining(letter))
-            letters.append((letters[-1][0], letters.pop()[1] + letter) if is_part else (box, letter))
+            letters.append(
+                (letters[-1][0], letters.pop()[1] + letter) if is_part else (box, letter)
+            )
         letters.sort(key=lambda one: one[0].left + one[0].right)
         text = "".join(letter for _, letter in in_reading_order(letters, lambda one: one[1]))
         return Word(_cleaned(text), reduce(Box.joined, (box for box, _ in letters)))

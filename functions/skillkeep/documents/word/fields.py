@@ -9,7 +9,6 @@ from skillkeep.documents.word.styles import VAL, W, value
 _LINK = re.compile(r'\s*HYPERLINK\s+(?:"([^"]*)"|([^\s\\]+))(?:.*?\\l\s+"([^"]*)")?', re.I)
 
 
-
 def link_in(instruction: str) -> str:
     match = _LINK.match(instruction)
     if match is None:

@@ -24,8 +24,6 @@ from skillkeep.documents.word import fields
 from skillkeep.documents.word.numbering import Numbering
 from skillkeep.documents.word.styles import Look, Style, Styles, W, value
 
-TRACKED_CHANGES = "It has tracked changes, and reads as if all of them were accepted."
-
 _PARAGRAPH, _RUN, _TEXT, _TABLE = f"{W}p", f"{W}r", f"{W}t", f"{W}tbl"
 _REMOVED = (f"{W}del", f"{W}moveFrom")
 _ADDED = (f"{W}ins", f"{W}moveTo")
@@ -89,10 +87,10 @@ class Story:
             if child.tag in tags:
                 yield child
             elif child.tag in _REMOVED:
-                self._source.note(TRACKED_CHANGES)
+                self._source.note(notation.TRACKED_CHANGES)
             else:
                 if child.tag in _ADDED:
-                    self._source.note(TRACKED_CHANGES)
+                    self._source.note(notation.TRACKED_CHANGES)
                 elif child.tag == f"{W}sdt" and is_true(value(child, "sdtPr", "showingPlcHdr")):
                     self._source.note("Form fields that nobody filled in show their prompts ({n}).")
                 if len(child) and not child.tag.endswith("Pr"):
@@ -107,7 +105,7 @@ class Story:
         # A paragraph whose end is deleted or hidden runs on into the next, and has no number.
         end = None if properties is None else next(properties.iterchildren(f"{W}rPr"), None)
         if end is not None and next(end.iterchildren(*_REMOVED), None) is not None:
-            self._source.note(TRACKED_CHANGES)
+            self._source.note(notation.TRACKED_CHANGES)
         elif not self._look(end).hidden or value(end, "specVanish"):
             number = self._shared.numbering.next_mark(style, style_id)
             yield from self._end_line(("" if self._table_styles else style.heading_mark) + number)
@@ -218,7 +216,7 @@ class Story:
         above: dict[int, str] = {}
         for row in self._children(table, f"{W}tr"):
             if value(row, "trPr", "del"):
-                self._source.note(TRACKED_CHANGES)
+                self._source.note(notation.TRACKED_CHANGES)
                 continue
             if is_true(value(row, "trPr", "hidden")):
                 self._source.note(notation.HIDDEN_TEXT)

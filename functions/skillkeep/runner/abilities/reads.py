@@ -8,8 +8,10 @@ from pydantic_core import to_json
 
 from skillkeep.calls.caller import Caller, authenticate
 from skillkeep.calls.tool import InRuns, TextPage, Tool, invoke
+from skillkeep.errors import ApiError
 from skillkeep.reading import tables
 from skillkeep.reading.skill_lists import visible_skills
+from skillkeep.runner.abilities import looking
 from skillkeep.runner.abilities.ability import (
     Ability,
     Arguments,
@@ -77,7 +79,12 @@ def _has_local_skills(caller: Caller) -> bool:
 def _use(
     caller: Caller, tool: Tool[Any, Any], in_runs: InRuns[Any], arguments: Arguments | None
 ) -> Result:
-    answer = invoke(tool, caller.call, arguments)
+    try:
+        answer = invoke(tool, caller.call, arguments)
+    except ApiError as refusal:
+        if refusal.code == "no_content":
+            refusal.message = looking.advised_refusal(refusal.message)
+        raise
     shown = in_runs.shows(answer)
     if in_runs.source_of:
         source = in_runs.source_of(authenticate(caller.call), tool.parse(arguments))
@@ -88,7 +95,10 @@ def _use(
         part = FilePart(id=answer.path, start=asked.start, length=asked.length)
     elif shown.source and shown.is_read_whole:
         part = FilePart(id=shown.source, start=0, length=_WHOLE_SKILL_FILE)
-    text = answer.for_a_run() if isinstance(answer, TextPage) else to_json(answer).decode()
+    if isinstance(answer, TextPage):
+        text = looking.advised_page(answer.path, answer.for_a_run())
+    else:
+        text = to_json(answer).decode()
     return Result(
         text,
         sealed=(),

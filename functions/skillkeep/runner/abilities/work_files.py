@@ -8,12 +8,13 @@ from itertools import filterfalse
 from skillkeep import limits
 from skillkeep.calls.tool import TextPage
 from skillkeep.documents import outgoing
+from skillkeep.documents.pdf.marks import problems_at
 from skillkeep.documents.process import ReaderProcess
 from skillkeep.documents.result import Reading
 from skillkeep.errors import ApiError
 from skillkeep.inputs import Input, as_meant, validate
 from skillkeep.reading.pages import NO_CONTENT, PageInput
-from skillkeep.runner.abilities import scripts
+from skillkeep.runner.abilities import looking, scripts
 from skillkeep.runner.abilities.ability import (
     Ability,
     Arguments,
@@ -107,12 +108,15 @@ def _read(
             readings[key] = _reading(reader, asked.path, bytes_of(context, asked.path))
     text, notes = readings[key].text, readings[key].notes
     if text is None:
-        return refusal("no_content", f"{NO_CONTENT} {readings[key].why_no_text}")
+        message = looking.advised_refusal(f"{NO_CONTENT} {readings[key].why_no_text}")
+        return refusal("no_content", message)
     length = min(asked.length, limits.PAGE_CHARACTERS)
     content = paging.cut(text[asked.start : asked.start + length + 1], length)
+    notes = [*notes, *problems_at(text, asked.start)]
     notice = [f"notice: {' '.join(notes)}"] if notes else []
+    page = TextPage(asked.path, content, asked.start, len(text), remarks=notice)
     return Result(
-        TextPage(asked.path, content, asked.start, len(text), remarks=notice).for_a_run(),
+        looking.advised_page(asked.path, page.for_a_run()),
         # The guard already has all sealed text that a script could have put there.
         sealed=(),
         exempt=[content] if file.is_callers else [],

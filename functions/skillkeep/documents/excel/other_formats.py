@@ -1,0 +1,113 @@
+"""XLS, XLSB and ODS workbooks, through calamine, which gives their values but not their looks."""
+
+import datetime
+import io
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import python_calamine as calamine
+
+from skillkeep.documents import web_page
+from skillkeep.documents.excel import reader
+from skillkeep.documents.excel.cells import Cell
+from skillkeep.documents.excel.formats import Value, general
+from skillkeep.documents.excel.workbook import HIDDEN_SHEETS, Merges, Row, reference_to
+from skillkeep.documents.outgoing import ZIP
+from skillkeep.documents.result import DAMAGED, LOCKED, OLE, NoTextError, Source
+from skillkeep.tables import delimited
+from skillkeep.tables.grid import Line, NoTableError
+from skillkeep.text.decoding import decode
+
+_ONLY_VALUES = (
+    "Only its cells' values are read: amounts have no currency, 19% stands as 0.19, hidden rows "
+    "and columns are included, and comments and charts are not. Save it as XLSX to change that."
+)
+_WEB_PAGE = re.compile(r"<(?:html|table)[\s>]", re.IGNORECASE)
+
+
+def read(source: Source) -> Iterator[str]:
+    # Many programs export a web page or a CSV file under the name of a workbook.
+    if not source.data.startswith((OLE, ZIP)):
+        yield from _misnamed(source)
+        return
+    try:
+        yield from _workbook(source)
+    except calamine.PasswordError:
+        raise NoTextError(LOCKED) from None
+    except BaseException as error:
+        # Rust's panic is no Exception, and its class cannot be imported.
+        if type(error).__name__ == "PanicException":
+            raise NoTextError(DAMAGED) from None
+        raise
+
+
+def _workbook(source: Source) -> Iterator[str]:
+    book = calamine.load_workbook(io.BytesIO(source.data))
+    for entry in book.sheets_metadata:
+        if entry.visible != calamine.SheetVisibleEnum.Visible:
+            source.note(HIDDEN_SHEETS)
+        elif entry.typ == calamine.SheetTypeEnum.WorkSheet:
+            rows = _rows(book.get_sheet_by_name(entry.name))
+            lines = reader.cells_as_text(source, entry.name, rows, {}, {}, is_numbered=False)
+            yield from reader.titled(entry.name, lines)
+    source.note(_ONLY_VALUES)
+
+
+def _rows(sheet: calamine.CalamineSheet) -> Iterator[Row]:
+    if sheet.start is None:
+        return
+    top, left = sheet.start
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
+    merges = Merges(_merged_ranges(sheet), set())
+    for number, values in enumerate(rows, top + 1):
+        cells = {at: _cell(value) for at, value in enumerate(values, left + 1) if value != ""}
+        merges.reach(number, cells)
+        if cells := merges.spread(cells):
+            yield Row(number, cells)
+
+
+def _merged_ranges(sheet: calamine.CalamineSheet) -> list[str]:
+    try:
+        ranges = sheet.merged_cell_ranges
+    except calamine.MergedCellsNotSupported:  # In ODS.
+        return []
+    return [":".join(reference_to(row + 1, column + 1) for row, column in ends) for ends in ranges]
+
+
+def _cell(value: Value | calamine.CellError) -> Cell:
+    if isinstance(value, calamine.CellError):
+        value = value.value
+    if isinstance(value, bool):
+        shown = str(value).upper()
+    elif isinstance(value, int | float):
+        shown = general(value)
+        value = int(value) if float(value).is_integer() and abs(value) < 1e15 else value
+    elif isinstance(value, datetime.timedelta):
+        minutes, seconds = divmod(round(abs(value.total_seconds())), 60)
+        shown = f"{'-' * (value.days < 0)}{minutes // 60}:{minutes % 60:02}:{seconds:02}"
+    else:
+        shown = str(value)
+    return Cell(value, shown, "General")
+
+
+def _misnamed(source: Source) -> Iterator[str]:
+    text, remark = decode(source.data)
+    if text is None:
+        raise NoTextError(DAMAGED)
+    if _WEB_PAGE.search(text) and "<Workbook" not in text:
+        source.tables[""] = _no_table
+        yield from web_page.read(source)
+    elif text.lstrip().startswith("<"):
+        raise NoTextError("It is XML under the name of a workbook. Open it, and save it as XLSX.")
+    elif re.search("[\t,;|]", text):
+        source.note(remark, bool(remark))
+        source.tables[""] = partial(delimited.lines_of, text)
+        yield text
+    else:
+        raise NoTextError(DAMAGED)
+
+
+def _no_table() -> list[Line]:
+    raise NoTableError("It is a web page under the name of a workbook. Save it as XLSX or CSV.")
