@@ -1,11 +1,13 @@
 """How the time and the memory of reading a document grow with its size."""
 
+import base64
 import json
 import subprocess
 import sys
 
 from benchmarks.bench import row
 from support.office import cell, docx, paragraph, table, text_cell, xlsx
+from support.other_formats import ods, xlsb
 from support.pdfs import drawn_pdf, text_at
 
 # In a new process that collects garbage as the reader process does. Imports are not counted.
@@ -64,6 +66,20 @@ def _pdf_table(rows):
     return drawn_pdf(*[page] * (rows // 50))
 
 
+def _mail(rows):
+    head = b"Content-Type: text/html\nContent-Transfer-Encoding: base64\n\n"
+    return head + base64.encodebytes(_web_table(rows))
+
+
+def _rtf_table(rows):
+    cells = (rf"\trowd\intbl Gr\'f6\'dfe\cell{{\strike {n}}}\cell\row" for n in range(rows))
+    return rf"{{\rtf1 {''.join(cells)}}}".encode()
+
+
+def _records(write):
+    return lambda rows: write(*((f"G-{n}", n, n + 0.5) for n in range(rows)))
+
+
 _CASES = {
     ("a plain table", "docx"): _word_table(lambda n: cell("North")),
     ("one cell merged down every row", "docx"): _word_table(
@@ -83,6 +99,10 @@ _CASES = {
     ),
     ("a merged and nested table", "html"): _web_table,
     ("a table", "pdf"): _pdf_table,
+    ("a plain sheet", "xlsb"): _records(xlsb),
+    ("a plain sheet", "ods"): _records(ods),
+    ("a merged and nested table", "eml"): _mail,
+    ("a table", "rtf"): _rtf_table,
 }
 
 

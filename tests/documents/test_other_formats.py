@@ -85,10 +85,11 @@ def test_a_workbooks_values_keep_their_kinds_and_what_is_lost_is_said():
         ('office:value-type="date" office:date-value="2026-06-09"',),
         ('office:value-type="boolean" office:boolean-value="true"',),
         ('office:value-type="percentage" office:value="0.19"',),
+        ('office:value-type="time" office:time-value="PT30H05M00S"',),
         0,
     )
-    assert lines("a.ods", ods(row)) == ["## Data", "2026-06-09,TRUE,0.19,0"]
-    assert "19% stands as 0.19" in reading("a.ods", ods(row)).notes[0]
+    assert lines("a.ods", ods(row)) == ["## Data", "2026-06-09,TRUE,0.19,30:05:00,0"]
+    assert "19% stands as 0.19" in reading("a.ods", ods(row)).notes[-1]
 
 
 def test_a_web_page_named_as_a_workbook_is_read_and_says_why_it_is_no_table(api):

@@ -1,8 +1,8 @@
 import pytest
-from pypdf.generic import DecodedStreamObject, NameObject
+from pypdf.generic import NameObject
 
 from support.documents import lines, reading
-from support.pdfs import SCAN, drawn_pdf, pdf, pdf_object, text_at
+from support.pdfs import SCAN, drawn_pdf, pdf, pdf_object, text_at, with_font
 
 LEFT = [f"and the left column goes on in line {n}" for n in range(4)]
 RIGHT = [f"while the right column has its line {n}" for n in range(4)]
@@ -170,21 +170,6 @@ def test_the_end_of_a_very_long_file_is_read_without_layout(monkeypatch):
     assert result.notes == ["It is so long that these pages have no table or column layout: 2."]
 
 
-def with_font(name="Helvetica", **characters):
-    """Makes the font's letters stand for other characters."""
-
-    def change(writer):
-        font = writer.pages[0]["/Resources"]["/Font"]["/F"]
-        font[NameObject("/BaseFont")] = NameObject(f"/{name}")
-        pairs = "".join(f"<{ord(a):02x}><{ord(b):04x}>" for a, b in characters.items())
-        (table := DecodedStreamObject()).set_data(
-            f"{len(characters)} beginbfchar{pairs}endbfchar".encode()
-        )
-        font[NameObject("/ToUnicode")] = writer._add_object(table)
-
-    return change
-
-
 def test_a_lists_mark_is_no_control_character():
     drawn = text_at(50, 700, "x"), text_at(65, 700, "First")
     assert read(*drawn, change=with_font(x="\x84")) == ["• First"]
@@ -192,7 +177,11 @@ def test_a_lists_mark_is_no_control_character():
 
 def test_a_tick_in_a_symbol_font_is_read():
     font = with_font("ABCDEF+Wingdings-Regular", x="\uf0fe", y="\uf0a8")
-    assert read(text_at(50, 700, "x"), text_at(50, 680, "y"), change=font) == ["☑", "☐"]
+    assert read(text_at(50, 700, "x y"), change=font) == ["☑ ☐"]
+
+
+def test_lam_and_alef_in_one_shape_keep_their_order():
+    assert read(text_at(50, 700, "ba"), change=with_font(a="ك", b="لا")) == ["كلا"]
 
 
 def test_numbers_and_names_in_right_to_left_text_keep_their_own_direction():

@@ -4,7 +4,7 @@ import pytest
 from pypdf.generic import DecodedStreamObject, NameObject
 
 from support.documents import lines
-from support.pdfs import SCAN, drawn_pdf, pdf_object, text_at
+from support.pdfs import SCAN, drawn_pdf, pdf_object, text_at, with_font
 
 PROSE = "".join(text_at(50, 700 - 12 * n, "Some words of a plain page " * 2) for n in range(4))
 LABEL = text_at(73, 600, "Yes")
@@ -31,7 +31,6 @@ def mark(drawing, **options):
         ("50 200 m 150 350 l 250 260 l 350 400 l S", FIGURE),
         ("0 0 1 rg 50 200 30 90 re f 90 200 30 40 re f 130 200 30 150 re f", FIGURE),
         (SCAN, "may be a scan"),
-        (text_at(50, 500, r"\001"), "has symbols, not read"),
         ("60 599 9 9 re S " + image(50, 200, 300, 200), f"{BOXES}; {FIGURE}"),
     ],
 )
@@ -61,6 +60,11 @@ def test_a_box_under_a_form_field_is_read_and_needs_no_mark():
     tick = {"Subtype": "/Widget", "Rect": [60, 599, 69, 608], "AS": "/Yes"}
     read = lines("a.pdf", drawn_pdf(LABEL + "60 599 9 9 re S", annotations=[tick]))
     assert read == ["[Page 1]", "☒ Yes"]
+
+
+def test_an_unknown_symbol_is_marked():
+    change = with_font(x="\ue123")
+    assert mark(text_at(60, 600, "x"), change=change) == "[Page 1: has symbols, not read]"
 
 
 def test_a_pen_mark_is_marked():

@@ -18,6 +18,7 @@ def rtf(body):
         (r"a\{b\}\\ re\-im\~x", ["a{b}\\ reim\xa0x"]),
         (r"\strike 30\strike0 60 \strike no\plain  10{\super 6}", ["~~30~~60 ~~no~~ 10^6"]),
         (r"{\f2 \'fe} Yes {\f2 \u-3928?} No", ["☑ Yes ☐ No"]),
+        (r"10{\*\updnprop8000}\up8 6\up0  m", ["10^6 m"]),
         (r"{\listtext 1.\tab}Scope\par", ["1.\tScope"]),
         (
             r"\trowd\intbl a\par b\cell\cell 5\cell\row\pard After\par End",

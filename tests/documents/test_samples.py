@@ -22,7 +22,8 @@ TEXTS = {
         "| b. ☐ Renew it for two years | d. ☐ Pause it |\n"
     ),
     "bubble.pptx": (
-        "[Slide 1]\n[Chart]\n|  | 12 | 30 |\n| Products | 4 | 9 |\n| Products (size) | 830 | 215 |\n"
+        "[Slide 1]\n[Chart]\n|  | 12 | 30 |\n| Products | 4 | 9 |\n"
+        "| Products (size) | 830 | 215 |\n"
     ),
     "cellpicture.xlsx": "## Sheet1\nItem,Photo,Price\nMug,[Picture],7\nCap,[Picture],12\n",
     "columns.pdf": "[Page 1]\n| Item | Debit | Credit |\n| Rent | 300 |  |\n| Refund |  | 300 |\n",

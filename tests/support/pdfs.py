@@ -77,3 +77,21 @@ def packed_pdf(page="", info=""):
     index = b"".join(struct.pack(">BIB", *row) for row in rows)
     entries = b"/Type/XRef/Size 7/W[1 4 1]/Root 1 0 R/Info 4 0 R"
     return body + stream % (6, entries, len(index), index) + b"startxref\n%d\n%%%%EOF" % len(body)
+
+
+def with_font(name="Helvetica", **characters):
+    """Makes the font's letters stand for other characters."""
+
+    def change(writer):
+        font = writer.pages[0]["/Resources"]["/Font"]["/F"]
+        font[NameObject("/BaseFont")] = NameObject(f"/{name}")
+        font.update(pdf_object({"FirstChar": 32, "LastChar": 126, "Widths": [500] * 95}))
+        pairs = "".join(
+            f"<{ord(a):02x}><{b.encode('utf-16-be').hex()}>" for a, b in characters.items()
+        )
+        (table := DecodedStreamObject()).set_data(
+            f"{len(characters)} beginbfchar{pairs}endbfchar".encode()
+        )
+        font[NameObject("/ToUnicode")] = writer._add_object(table)
+
+    return change

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from skillkeep.tables.grid import Line
 
 DAMAGED = "It is damaged, or is not what its name says. Export it again."
-LOCKED = "It is locked with a password. Store an unlocked copy."
 # How the container of Office's old formats begins.
 OLE = b"\xd0\xcf\x11\xe0"
 

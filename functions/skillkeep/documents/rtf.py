@@ -37,7 +37,7 @@ _UNREAD = {
     "objdata": notation.EMBEDDED_FILES,
     "mmath": "Equations are left out ({n}).",
 }
-_SWITCHES = {"v": "hidden", "deleted": "deleted", "super": "raised"}
+_SWITCHES = {"v": "hidden", "deleted": "deleted", "super": "raised", "up": "raised"}
 _SWITCHES |= dict.fromkeys(("strike", "striked"), "struck")
 _ENDS_OF_PARAGRAPHS = ("par", "sect", "page", "column", "\n", "\r")
 _CHARACTERS = specialchars | {"-": "", "_": "-", "nestcell": "; ", "nestrow": "\n"}

@@ -52,8 +52,7 @@ def _parts(lines: list[Line], at: int, end: int) -> list[int]:
 def by_sums(values: list[float], stated_totals: Sequence[float]) -> tuple[set[int], set[int]]:
     """Returns the subtotals of a column that is all groups, as certain ones or as doubtful ones."""
     whole = sum(values)
-    if any(agree(total, whole) for total in stated_totals):
-        return set(), set()
+    is_all_data = any(agree(total, whole) for total in stated_totals)
     for rows in (range(len(values)), range(len(values))[::-1]):  # Above their groups, or below.
         ordered = values[:: rows.step]
         sums = [0.0, *(round(one, 3) for one in accumulate(ordered))]
@@ -68,7 +67,7 @@ def by_sums(values: list[float], stated_totals: Sequence[float]) -> tuple[set[in
                 sum(size for _, size in proofs) - _ENOUGH_ROWS,
                 sum(map(_digits, {value for value, _ in proofs})) - _ENOUGH_DIGITS,
             )
-            if spare >= -1:
+            if spare >= -1 and not is_all_data:
                 return (found, set()) if spare >= 0 else (set(), found)
     return set(), set()
 

@@ -164,7 +164,7 @@ def _begins_a_block_above(line: Line, below: list[Line]) -> bool:
             rest = below[at:][:20]
             # A header with values below it is a table of its own.
             is_table = at > 1 and _is_labels(line) and all(map(_has_values, lines[1:at]))
-            is_header = _is_labels(after) and _filled(after) >= _filled(line) > 1
+            is_header = _could_be_header(after, rest) and _filled(after) >= _filled(line) > 1
             return is_header and not is_table and _starts_values(after, rest)
     return False
 

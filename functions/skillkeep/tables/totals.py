@@ -49,13 +49,13 @@ def among(body: list[Line], suspected: list[Line], columns: dict[int, Column]) -
     }
     numbers = {line.number for line in suspected}
     suspects = {at for at, line in enumerate(body) if line.number in numbers}
-    table = _Table(body, amounts, suspects, has_labels=len(amounts) < len(columns))
+    table = _Table(body, amounts, suspects)
     verdicts = table.verdicts()
 
     def judged(verdict: _Verdict) -> list[Line]:
         return [body[at] for at in sorted(verdicts) if verdicts[at] == verdict]
 
-    disagreement = _disagreement(body, amounts, verdicts, columns)
+    disagreement = _disagreement(body, amounts, verdicts, table.named, columns)
     return Totals(judged("total"), judged("does not add up"), judged("unconfirmed"), disagreement)
 
 
@@ -74,18 +74,17 @@ def _amounts(body: list[Line], place: int, column: Column) -> list[float]:
 class _Table:
     """Rows are known by their index in the body."""
 
-    def __init__(
-        self, body: list[Line], amounts: Amounts, suspects: set[int], *, has_labels: bool
-    ) -> None:
+    def __init__(self, body: list[Line], amounts: Amounts, suspects: set[int]) -> None:
         self._body = body
         self._amounts = amounts
         self._suspects = suspects
-        self._named = {at for at in suspects if labels.is_only_total(body[at])}
+        # Those with nothing but a word such as "Total" in a cell.
+        self.named = {at for at in suspects if labels.is_only_total(body[at])}
         self._cells_at = cache(lambda p: {line.cells[p] for line in body if p < len(line.cells)})
         self._settled = {at for at in suspects if body[at].is_total}
         self._last_of_data = max(set(range(len(body))) - suspects, default=-1)
         by_levels, self._heading_others = groups.by_levels(body, amounts)
-        by_sums, self._maybe_groups = self._by_sums() if has_labels else (set(), set())
+        by_sums, self._maybe_groups = self._by_sums()
         # A file that declares its subtotals has no others.
         is_declared = by_levels or any(at < self._last_of_data for at in self._settled)
         self._settled |= by_levels if is_declared else by_sums
@@ -93,7 +92,7 @@ class _Table:
         self._trusted: set[str] = set()
 
     def _by_sums(self) -> tuple[set[int], set[int]]:
-        stated = self._named | self._settled
+        stated = self.named | self._settled
         rows = [at for at in range(len(self._body)) if at not in stated]
         doubtful: set[int] = set()
         for column in self._amounts.values():
@@ -116,7 +115,7 @@ class _Table:
 
     def _judge_in_order(self) -> dict[int, _Verdict]:
         none = _Sums(0, dict.fromkeys(self._amounts, 0.0))
-        left_out = (self._named | self._settled, self._suspects | self._settled)
+        left_out = (self.named | self._settled, self._suspects | self._settled)
         wholes = [self._sums_without(rows) for rows in left_out]
         verdicts: dict[int, _Verdict] = {}
         above = last_total = last_suspect = none
@@ -124,16 +123,20 @@ class _Table:
         for at in sorted(self._suspects | self._settled):
             sums = {p: above.sums[p] + sum(column[done:at]) for p, column in self._amounts.items()}
             above = _Sums(above.rows + at - done, sums)
-            # Its group, or all that is above it, or for a first row the whole table.
-            spans = [above.since(last_total), above, *(() if above.rows else wholes)]
-            if any(map(labels.is_words, self._body[at].cells)):
-                spans.append(above.since(last_suspect))
-            verdicts[at] = "total" if at in self._settled else self._verdict(at, spans)
-            done = at + (verdicts[at] == "total")
+            verdicts[at] = "total"
+            if at not in self._settled:
+                # Its group, or all that is above it, or for a first row the whole table.
+                spans = [above.since(last_total), above, *(() if above.rows else wholes)]
+                if any(map(labels.is_words, self._body[at].cells)):
+                    spans.append(above.since(last_suspect))
+                verdicts[at] = self._verdict(at, spans)
             if verdicts[at] == "total":
                 last_total = above
-            sums = {p: sums[p] + column[at] * (done == at) for p, column in self._amounts.items()}
-            last_suspect = _Sums(above.rows + (done == at), sums)
+            else:
+                above = _Sums(
+                    above.rows + 1, {p: s + self._amounts[p][at] for p, s in sums.items()}
+                )
+            last_suspect, done = above, at + 1
         return verdicts
 
     def _sums_without(self, rows: set[int]) -> _Sums:
@@ -143,7 +146,7 @@ class _Table:
         )
 
     def _verdict(self, at: int, spans: list[_Sums]) -> _Verdict:
-        line, is_named = self._body[at], at in self._named
+        line, is_named = self._body[at], at in self.named
         place, group, side = labels.group_of(line)
         form = "only" if is_named else side
         texts = {cell for cell in line.cells if labels.is_words(cell) or date_readings(cell)}
@@ -201,10 +204,13 @@ def _agreeing(stated: dict[int, float], span: _Sums, is_mean: bool, margin: floa
 
 
 def _disagreement(
-    body: list[Line], amounts: Amounts, verdicts: dict[int, _Verdict], columns: dict[int, Column]
+    body: list[Line],
+    amounts: Amounts,
+    verdicts: dict[int, _Verdict],
+    named: set[int],
+    columns: dict[int, Column],
 ) -> str:
     """Compares the total that stands below or above all the data with the sum of the other rows."""
-    named = {at for at in verdicts if labels.is_only_total(body[at])}
     totals = named | {at for at, verdict in verdicts.items() if verdict == "total"}
     outer = [at for at in totals if at in named or body[at].is_total]
     if not outer:

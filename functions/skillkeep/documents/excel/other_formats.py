@@ -15,7 +15,7 @@ from skillkeep.documents.excel.cells import Cell
 from skillkeep.documents.excel.formats import Value, general
 from skillkeep.documents.excel.workbook import HIDDEN_SHEETS, Merges, Row, reference_to
 from skillkeep.documents.outgoing import ZIP
-from skillkeep.documents.result import DAMAGED, LOCKED, OLE, NoTextError, Source
+from skillkeep.documents.result import DAMAGED, OLE, NoTextError, Source
 from skillkeep.tables import delimited
 from skillkeep.tables.grid import Line, NoTableError
 from skillkeep.text.decoding import decode
@@ -24,6 +24,8 @@ _ONLY_VALUES = (
     "Only its cells' values are read: amounts have no currency, 19% stands as 0.19, hidden rows "
     "and columns are included, and comments and charts are not. Save it as XLSX to change that."
 )
+# How calamine hands over a day or more from ODS.
+_DURATION = re.compile(r"PT(?P<hours>\d{1,7})H(?P<minutes>\d\d)M(?P<seconds>\d\d(?:\.\d+)?)S")
 _WEB_PAGE = re.compile(r"<(?:html|table)[\s>]", re.IGNORECASE)
 
 
@@ -34,8 +36,9 @@ def read(source: Source) -> Iterator[str]:
         return
     try:
         yield from _workbook(source)
-    except calamine.PasswordError:
-        raise NoTextError(LOCKED) from None
+    except calamine.CalamineError:
+        # While it finds out the format, it does not tell the two apart.
+        raise NoTextError("It is damaged, or locked with a password. Store a plain copy.") from None
     except BaseException as error:
         # Rust's panic is no Exception, and its class cannot be imported.
         if type(error).__name__ == "PanicException":
@@ -49,18 +52,18 @@ def _workbook(source: Source) -> Iterator[str]:
         if entry.visible != calamine.SheetVisibleEnum.Visible:
             source.note(HIDDEN_SHEETS)
         elif entry.typ == calamine.SheetTypeEnum.WorkSheet:
-            rows = _rows(book.get_sheet_by_name(entry.name))
+            rows = _rows(*_sheet_and_merges(source, book, entry.name))
             lines = reader.cells_as_text(source, entry.name, rows, {}, {}, is_numbered=False)
             yield from reader.titled(entry.name, lines)
     source.note(_ONLY_VALUES)
 
 
-def _rows(sheet: calamine.CalamineSheet) -> Iterator[Row]:
+def _rows(sheet: calamine.CalamineSheet, merged: list[str]) -> Iterator[Row]:
     if sheet.start is None:
         return
     top, left = sheet.start
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
-    merges = Merges(_merged_ranges(sheet), set())
+    merges = Merges(merged, set())
     for number, values in enumerate(rows, top + 1):
         cells = {at: _cell(value) for at, value in enumerate(values, left + 1) if value != ""}
         merges.reach(number, cells)
@@ -68,17 +71,25 @@ def _rows(sheet: calamine.CalamineSheet) -> Iterator[Row]:
             yield Row(number, cells)
 
 
-def _merged_ranges(sheet: calamine.CalamineSheet) -> list[str]:
+def _sheet_and_merges(
+    source: Source, book: calamine.CalamineWorkbook, name: str
+) -> tuple[calamine.CalamineSheet, list[str]]:
     try:
-        ranges = sheet.merged_cell_ranges
+        sheet = book.get_sheet_by_name(name, load_merged_cells=True)
     except calamine.MergedCellsNotSupported:  # In ODS.
-        return []
-    return [":".join(reference_to(row + 1, column + 1) for row, column in ends) for ends in ranges]
+        source.note("A merged cell's value stands only in its first row and column.")
+        return book.get_sheet_by_name(name, load_merged_cells=False), []
+    return sheet, [
+        ":".join(reference_to(row + 1, column + 1) for row, column in ends)
+        for ends in sheet.merged_cell_ranges
+    ]
 
 
 def _cell(value: Value | calamine.CellError) -> Cell:
     if isinstance(value, calamine.CellError):
         value = value.value
+    elif isinstance(value, str) and (parts := _DURATION.fullmatch(value)):
+        value = datetime.timedelta(**{unit: float(n) for unit, n in parts.groupdict().items()})
     if isinstance(value, bool):
         shown = str(value).upper()
     elif isinstance(value, int | float):

@@ -1,6 +1,7 @@
 """What a page draws beside its text: pictures, lines, tick boxes and figures."""
 
 import ctypes
+import re
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
@@ -25,6 +26,8 @@ _MARGIN = 0.12
 # So many arrows or dots are a figure, if they spread as far as one.
 _FEW_CURVES, _MANY_DOTS = 6, 100
 _POINTS_LOOKED_AT = 40
+# What is typed into a box. With other text, it is a table's cell.
+_TICK = re.compile(r"[\WxX]")
 
 
 class Drawing:
@@ -87,7 +90,7 @@ class Drawing:
         labels, covers = _Places(words), _Places(fields)
         return any(
             labels.any_level_with(box)
-            and not labels.any_inside(box, longer_than=1)
+            and not labels.any_inside(box, but=_TICK)
             and not covers.any_inside(box)
             for box in boxes
         )
@@ -143,11 +146,11 @@ class _Places:
     def any_level_with(self, box: Box) -> bool:
         return bool(self._level_with(box))
 
-    def any_inside(self, box: Box, longer_than: int = 0) -> bool:
+    def any_inside(self, box: Box, but: re.Pattern[str] | None = None) -> bool:
         return any(
             one.box.left < box.right - 1 and box.left + 1 < one.box.right
             for one in self._level_with(box)
-            if len(one.text) > longer_than
+            if not (but and but.fullmatch(one.text))
         )
 
 
@@ -156,22 +159,23 @@ def _is_small_square(box: Box) -> bool:
 
 
 def _is_coloured(path: Any) -> bool:
-    filling, is_stroked = ctypes.c_int(), ctypes.c_int()
-    pdfium.FPDFPath_GetDrawMode(path, filling, is_stroked)
-    colour = [ctypes.c_uint() for _ in "rgba"]
-    pdfium.FPDFPageObj_GetFillColor(path, *colour)
-    return bool(filling.value) and min(part.value for part in colour[:3]) < 255
+    pdfium.FPDFPath_GetDrawMode(path, filling := ctypes.c_int(), ctypes.c_int())
+    if not filling.value:
+        return False
+    pdfium.FPDFPageObj_GetFillColor(path, *(colour := [ctypes.c_uint() for _ in "rgba"]))
+    return min(part.value for part in colour[:3]) < 255
 
 
 def _is_curved(path: Any) -> bool:
     """A table's grid is not, and nor is a frame with round corners."""
-    x, y = ctypes.c_float(), ctypes.c_float()
+    x, y, count = ctypes.c_float(), ctypes.c_float(), pdfium.FPDFPath_CountSegments(path)
     last, slanted, straight = (0.0, 0.0), 0.0, 0.0
-    for at in range(min(pdfium.FPDFPath_CountSegments(path), _POINTS_LOOKED_AT)):
+    # Most are rectangles, of five points, and one side tells that.
+    for at in range(2 if count == 5 else min(count, _POINTS_LOOKED_AT)):
         segment = pdfium.FPDFPath_GetPathSegment(path, at)
         pdfium.FPDFPathSegment_GetPoint(segment, x, y)
         across, up = abs(x.value - last[0]), abs(y.value - last[1])
         last = x.value, y.value
-        if pdfium.FPDFPathSegment_GetType(segment) != pdfium.FPDF_SEGMENT_MOVETO:
+        if at and pdfium.FPDFPathSegment_GetType(segment) != pdfium.FPDF_SEGMENT_MOVETO:
             slanted, straight = slanted + min(across, up), straight + max(across, up)
     return slanted > 0.06 * straight

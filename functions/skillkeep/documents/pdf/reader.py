@@ -14,7 +14,7 @@ from skillkeep.documents.pdf.drawing import Drawing
 from skillkeep.documents.pdf.fields import with_values
 from skillkeep.documents.pdf.layout import page_text
 from skillkeep.documents.pdf.words import Box, Page, PageText, Word
-from skillkeep.documents.result import LOCKED, NoTextError, Source
+from skillkeep.documents.result import NoTextError, Source
 
 # Laying out more than this could take a long book past the cap on time.
 LAID_OUT_CHARACTERS = 4_000_000
@@ -51,7 +51,7 @@ def _open(source: Source) -> pypdfium2.PdfDocument:
         document = pypdfium2.PdfDocument(source.data)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY):
-            raise NoTextError(LOCKED) from None
+            raise NoTextError("It is locked with a password. Store an unlocked copy.") from None
         raise
     document.init_forms()
     return document

@@ -12,7 +12,7 @@ from skillkeep.documents.pdf.phrases import Row, runs_on
 
 _LONGEST_SPACING = 200
 # In points.
-_TOUCHING = 0.5
+_TOUCHING = 2
 
 
 def lines_and_tables(rows: list[Row]) -> Iterator[list[Row]]:

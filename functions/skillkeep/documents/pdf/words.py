@@ -30,6 +30,8 @@ _CLEANED = {
 }
 # Where a font does not say what it draws, a list's mark comes out as one of these controls.
 _LIST_MARK = re.compile("[\x7f-\x9f]")
+# Lam with alef, which PDFium may give the other way round.
+_TURNED_LIGATURE = re.compile("([\u0622\u0623\u0625\u0627])(\u0644)")
 _DINGBATS = re.compile(r"Wingdings(?:[ -]?(?P<number>[23]))?")
 # In points: how far a shadow, or a second printing for bold, lies from its word at most.
 _SHADOW = 2.5
@@ -128,11 +130,11 @@ class PageText:
         letters: list[tuple[Box, str]] = []
         for at in span:
             box, letter = self._box(at), self._text[at]
-            # A vowel sign stays with its letter, and the parts of a ligature keep their order.
-            is_part = letters and (box == letters[-1][0] or unicodedata.combining(letter))
-            letters.append(
-                (letters[-1][0], letters.pop()[1] + letter) if is_part else (box, letter)
-            )
+            # A vowel sign stays with its letter, and the parts of a ligature stay together.
+            if letters and (box == letters[-1][0] or unicodedata.combining(letter)):
+                box, before = letters.pop()
+                letter = _TURNED_LIGATURE.sub(r"\2\1", before + letter)
+            letters.append((box, letter))
         letters.sort(key=lambda one: one[0].left + one[0].right)
         text = "".join(letter for _, letter in in_reading_order(letters, lambda one: one[1]))
         return Word(_cleaned(text), reduce(Box.joined, (box for box, _ in letters)))
@@ -149,7 +151,8 @@ class PageText:
                 return known
             if character.isalpha():
                 return "\ufffd"
-        return "•" if _LIST_MARK.match(character) else _cleaned(character)
+        begins_a_line = at == 0 or self._text[at - 1] == "\n"
+        return "•" if begins_a_line and _LIST_MARK.match(character) else _cleaned(character)
 
     def runs(self, words: list[Word]) -> list[list[Word]]:
         """Returns the words in the groups that were each drawn in one go. One may end mid-word."""
