@@ -223,6 +223,11 @@ def test_prose_beside_a_table_is_read_apart_from_it(is_prose_first):
     ]
 
 
+def test_long_items_in_lower_case_keep_their_amounts():
+    drawn = grid((50, 320), *((line, "5") for line in LEFT))
+    assert read(*drawn[::2], *drawn[1::2]) == [f"| {line} | 5 |" for line in LEFT]
+
+
 def test_a_high_row_of_a_table_stays_in_it():
     cells = [
         text_at(x, 672 - 14 * n, side[n]) for x, side in ((50, LEFT), (320, RIGHT)) for n in (0, 1)

@@ -133,12 +133,13 @@ def _are_prose(*sides: Row) -> bool:
     # A table is drawn row by row, and its cells are seldom the middle of a sentence.
     drawn = sorted((one.order, number) for number, side in enumerate(sides) for one in side)
     changes = sum(a[1] != b[1] for a, b in pairwise(drawn))
-    if changes <= 1 + len(drawn) // 25:
-        return (
-            all(map(_has_long_lines, sides))
-            or all(len(side) > 1 and runs_on(side) for side in sides)
-            # The other side is a table or a figure.
-            or (all(sides) and any(map(_is_a_paragraph, sides)))
+    if changes <= 1 + len(drawn) // 25 and all(map(_has_long_lines, sides)):
+        return True
+    if changes <= 2 and all(sides):
+        # One side may be a table or a figure, but with a cell for each line it is their column.
+        is_uneven = len(sides[0]) != len(sides[1])
+        return all(len(side) > 1 and runs_on(side) for side in sides) or (
+            is_uneven and any(map(_is_a_paragraph, sides))
         )
     is_by_line = changes >= 2 * min(map(len, sides)) - 2 > 3
     return is_by_line and all(
