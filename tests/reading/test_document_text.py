@@ -42,7 +42,7 @@ def test_a_document_reads_as_its_text_with_the_hash_of_its_bytes(api, name, make
         ("locked.docx", lambda: b"\xd0\xcf\x11\xe0\0\0", "password"),
         ("cut.pdf", lambda: pdf("x")[:100], "damaged"),
         ("cut.xlsx", lambda: workbook()[:-50], "damaged"),
-        ("photo.jpg", lambda: b"\xff\xd8\0", "binary"),
+        ("photo.jpg", lambda: b"\xff\xd8\0", "picture"),
     ],
 )
 def test_a_document_with_no_text_is_stored_and_says_why(api, name, make, reason):

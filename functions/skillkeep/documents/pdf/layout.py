@@ -136,10 +136,11 @@ def _are_prose(*sides: Row) -> bool:
     if changes <= 1 + len(drawn) // 25 and all(map(_has_long_lines, sides)):
         return True
     if changes <= 2 and all(sides):
-        # One side may be a table or a figure, but with a cell for each line it is their column.
-        is_uneven = len(sides[0]) != len(sides[1])
-        return all(len(side) > 1 and runs_on(side) for side in sides) or (
-            is_uneven and any(map(_is_a_paragraph, sides))
+        left, right = sides
+        return all(len(side) > 1 and runs_on(side) for side in sides) or any(
+            # Beside it stands a table or a figure.
+            _is_a_paragraph(side) and not _are_its_cells(other, side)
+            for side, other in ((left, right), (right, left))
         )
     is_by_line = changes >= 2 * min(map(len, sides)) - 2 > 3
     return is_by_line and all(
@@ -151,6 +152,12 @@ def _are_prose(*sides: Row) -> bool:
 def _has_long_lines(side: Row) -> bool:
     long = [len(one.text) for one in side if len(one.text) >= PROSE_LINE]
     return len(long) > 1 and sum(long) >= 0.6 * sum(len(one.text) for one in side)
+
+
+def _are_its_cells(phrases: Row, lines: Row) -> bool:
+    """Says whether they are one column, each level with a line, as a list's amounts are."""
+    heights = {round(one.box.middle) + off for one in lines for off in (-1, 0, 1)}
+    return all(len(row) == 1 and round(row[0].box.middle) in heights for row in rows_of(phrases))
 
 
 def _is_a_paragraph(side: Row) -> bool:

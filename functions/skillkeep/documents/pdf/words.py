@@ -107,7 +107,8 @@ class PageText:
 
     def words(self, strokes: list[Box]) -> list[Word]:
         """In the order in which they are drawn. `strokes` are lines that may strike words out."""
-        words = _each_once([self._word(range(*one.span())) for one in _WORD.finditer(self._text)])
+        found = (self._word(range(*one.span())) for one in _WORD.finditer(self._text))
+        words = _each_once([part for word in found for part in self._unstacked(word)])
         for at, through in _struck(words, strokes).items():
             is_leftward = RIGHT_TO_LEFT.search(text := words[at].text)
             text = f"~~{text}~~" if is_leftward else self._marked(words[at].span, through)
@@ -124,6 +125,15 @@ class PageText:
         last = self._box(span.stop - 1)
         text = self._marked(span, []) if not angle and _is_raised(last, first) else _cleaned(text)
         return Word(text, first.joined(last), angle, span)
+
+    def _unstacked(self, word: Word) -> list[Word]:
+        """PDFium takes a column of single digits or signs for one word that is written downward."""
+        is_high = not word.angle and len(word.span) > 1 and word.box.height > 2 * word.box.width
+        if is_high and not any(map(str.isalpha, word.text)):
+            first, last = self._box(word.span[0]), self._box(word.span[-1])
+            if abs(first.middle - last.middle) > 0.8 * first.height:
+                return [piece for _, piece in self._pieces(word)]
+        return [word]
 
     def _leftward_word(self, span: range) -> Word:
         """PDFium turns some such words round and not others, so the letters' places decide."""
