@@ -113,3 +113,11 @@ def test_only_a_model_that_sees_is_told_to_look(api, model, monkeypatch, sees):
         advice = ". Look at it with view_file, page 1" * sees
         assert f"\n[Page 1: has drawn boxes, not read{advice}]\n" in texts[0]
     assert "view_file" not in api.call("get_content", id="/data/a.pdf")
+
+
+@pytest.mark.parametrize("name", ["a.xls", "a.xlsb", "a.ods", "a.msg"])
+def test_that_a_kind_can_be_read_does_not_make_it_deliverable(api, model, name):
+    [told] = heard(
+        api, model, ("deliver_file", {"path": name}), files=[attached(name, FILES[name])]
+    )
+    assert "was not delivered" in told

@@ -103,6 +103,8 @@ def test_other_columns_settle_a_doubt(table):
         ("a,b\n", ["a", "b"], 0),
         ("Name:,Town:\nAnn,Rome\nBo,Oslo\n", ["Name:", "Town:"], 2),
         ("Q1: Who,Q2: Where\nAnn,Rome\nBo,Oslo\n", ["Q1: Who", "Q2: Where"], 2),
+        ("Client: Acme\nAmount\n1\n2\n", ["Amount"], 2),
+        ("Client: Acme,By: Ann\n\nName,Town\nBo,Oslo\n", ["Name", "Town"], 1),
         ("Re: what,Count\n\nAnn,1\nBo,2\n", ["Re: what", "Count"], 2),
         ("# of cars,Town\nfew,Rome\nmany,Oslo\n", ["# of cars", "Town"], 2),
     ],

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from itertools import count, islice, pairwise, zip_longest
+from itertools import count, islice, pairwise, takewhile, zip_longest
 from typing import Literal
 
 from skillkeep.errors import quoted
@@ -98,7 +98,10 @@ def _filled(line: Line) -> int:
 def _first_of_table(lines: list[Line]) -> int:
     widths = Counter(len(line.cells) for line in lines if _filled(line) > 1)
     if not widths:
-        # In a single column, only a gap tells a title from the header.
+        at = len(list(takewhile(_is_labelled_value, lines[:-1])))
+        if at and _is_labels(lines[at]) and _starts_values(lines[at], lines[at + 1 :][:20]):
+            return at
+        # In a single column, little else but a gap tells a title from the header.
         gaps = [below.number > above.number + 1 for above, below in pairwise(lines[:6])]
         at = gaps.index(True) + 1 if True in gaps else 0
         is_title = at and _is_labels(lines[at]) and all(map(_is_labels, lines[:at]))
@@ -123,6 +126,8 @@ def _is_title(line: Line, below: list[Line], width: int) -> bool:
         # "Q1: Your age" may be a heading, so such a row is above the table only if the next is.
         later = (at for at in full[:_LONGEST_TITLE] if not _is_labelled_value(below[at]))
         is_plain = first.endswith(":") or len(line.cells) < width or _has_values(line)
+        # Or a gap follows it, and not every row.
+        is_plain |= len(below) > 1 and line.number + 1 < below[0].number == below[1].number - 1
         for at in islice(later, _LONGEST_TITLE if is_plain else 1):
             after = below[at + 1 :][:20]
             if _could_be_header(below[at], after) and (
