@@ -114,6 +114,8 @@ class _Table:
         return doubts | {at: verdict for at, verdict in verdicts.items() if verdict != "data"}
 
     def _judge_in_order(self) -> dict[int, _Verdict]:
+        if self._suspects <= self._settled:
+            return dict.fromkeys(self._settled, "total")
         none = _Sums(0, dict.fromkeys(self._amounts, 0.0))
         left_out = (self.named | self._settled, self._suspects | self._settled)
         wholes = [self._sums_without(rows) for rows in left_out]
@@ -162,10 +164,10 @@ class _Table:
             if at < self._last_of_data or rows < spans[1].rows:
                 self._trusted.add(form)
             return "total"
-        if len(texts) <= 1:
+        is_its_groups = bool(group) and group in self._cells_at(place)
+        closes = is_named and at > self._last_of_data >= 0
+        if len(texts) <= 1 and (rows or is_its_groups or closes):
             is_apart = self._stands_apart(at)
-            is_its_groups = bool(group) and group in self._cells_at(place)
-            closes = is_named and at > self._last_of_data >= 0
             if rows and (form in self._trusted or is_its_groups or (is_named and is_apart)):
                 return "total"
             # It need not add up: it may count hidden rows.
