@@ -22,8 +22,17 @@ _SETS = {
     "AdminFunction": ["sqlite", "http", "idna"],
     "SignInFunction": ["pages", "cryptography", "oauth", "http", "idna"],
     "ConsoleFunction": ["sqlite", "pages", "http", "idna"],
-    "RunWorkerFunction": ["sqlite", "documents", "outgoing", "cryptography", "mcp", "http", "idna"],
-    "JobWorkerFunction": ["sqlite", "documents", "publishing", "idna"],
+    "RunWorkerFunction": [
+        "sqlite",
+        "documents",
+        "outgoing",
+        "cryptography",
+        "mcp",
+        "http",
+        "idna",
+        "click",
+    ],
+    "JobWorkerFunction": ["sqlite", "documents", "publishing", "idna", "click"],
 }
 # botocore describes over 400 services, and reads the list of all when it makes its first client.
 SERVICES = {"bedrock-runtime", "dynamodb", "ec2", "lambda", "s3", "ssm", "sts"}
