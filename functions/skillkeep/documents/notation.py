@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from skillkeep.documents.result import Source
 
 HIDDEN_TEXT = "Hidden text is left out."
+TRACKED_CHANGES = "It has tracked changes, and reads as if all of them were accepted."
 EMBEDDED_FILES = "Embedded or attached files are left out ({n})."
 UNKNOWN_SYMBOLS = "Symbols that cannot be read stand as \ufffd ({n})."
 PICTURES = "Pictures are not read ({n}). If they hold text, run text recognition (OCR) on them."
