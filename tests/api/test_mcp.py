@@ -54,6 +54,7 @@ def test_the_official_client_uses_the_tools(api, model, generation):
             assert [t.name for t in tools if not t.annotations.read_only_hint] == [
                 "start_upload",
                 "cancel_run",
+                "rate_run",
             ]
             listed = await client.call_tool("list_skills")
             assert json.loads(listed.content[0].text) == api.call("list_skills")
@@ -142,7 +143,7 @@ def test_a_key_is_shown_only_the_tools_that_it_may_call(api):
 
     assert (shown("run"), shown("read"), shown("write")) == (
         set(TOOLS),
-        TOOLS.keys() - {"start_upload", "run_skill", "get_run", "cancel_run"},
+        TOOLS.keys() - {"start_upload", "run_skill", "get_run", "cancel_run", "rate_run"},
         set(),
     )
 

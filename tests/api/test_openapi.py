@@ -75,7 +75,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(api
     ]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert "Tested: 14" in finished.stdout
+    assert "Tested: 15" in finished.stdout
 
 
 @pytest.mark.usefixtures("examples")
@@ -92,6 +92,7 @@ def test_every_function_has_a_sample_event_that_works(api, tmp_path):
     # These need a session, or the id of a run or a job, which no sample can have, or lack a route.
     assert {name: status for name, status in statuses.items() if status != 200} == {
         "CancelRunFunction": 404,
+        "RateRunFunction": 404,
         "ConsoleFunction": 303,
         "NotFoundFunction": 404,
         "FetchCountFunction": None,

@@ -52,6 +52,7 @@ def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
         "/tools/run_skill": hidden("run", "unknown_skill", skill="coach", request="Hi"),
         "/tools/get_run": hidden("run", "not_found", runId=run_id),
         "/tools/cancel_run": hidden("run", "not_found", runId=run_id),
+        "/tools/rate_run": hidden("run", "not_found", runId=run_id, rating="good"),
         "/mcp tools/list": Case("", {}),
         "/mcp tools/call": hidden(
             "read", "not_found", name="get_content", arguments={"id": "/data/a.md"}
@@ -74,6 +75,13 @@ def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
         "/admin/remove_skill": hidden("write", "unknown_skill", skill="open"),
         "/admin/restore_skill": hidden("write", "unknown_skill", skill="open"),
         "/admin/diff_skill": hidden("write", "unknown_skill", skill="coach"),
+        "/admin/list_drafts": Case("write", {}),
+        "/admin/reject_skill": hidden("write", "unknown_skill", skill="coach", revision=2),
+        "/admin/release_skill": hidden("write", "unknown_skill", skill="coach"),
+        "/admin/list_feedback": hidden("write", "unknown_skill", skill="coach"),
+        "/admin/tailor_skill": hidden(
+            "operator", "forbidden", skill="common", org="default", text=SECRET
+        ),
         "/admin/list_documents": hidden("read", "not_found", path="/data/a.csv"),
         "/admin/search_documents": Case("read", {"query": SECRET}),
         "/admin/list_usage": Case(
@@ -156,6 +164,9 @@ def test_every_route_with_every_kind_of_caller(api, model, crm, provider, monkey
         skill("open", SECRET, {f"{SECRET}.md": ""}, description=SECRET)
         | skill("coach", server=True)
     )
+    for body in (SECRET, SECRET * 2):
+        api.publish(skill("coach", body), draft=True, note=SECRET)
+    api.publish(skill("common", server=True), shared=True)
     api.put_folder({"a.md": SECRET, "a.csv": f"animal\n{SECRET}\n"})
     uuid = api.call("get_skill", skill="open")["uuid"]
     run_id = api.call("run_skill", skill="coach", request="Hi")["runId"]

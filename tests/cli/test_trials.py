@@ -167,3 +167,21 @@ def test_every_example_server_skill_has_evals_and_one_is_a_conversation():
         suites = [cases_of(plan.archive, one) for one in plan.skills if one.mode == "server"]
     assert all(suites)
     assert max(len(case.turns) for suite in suites for case in suite) == 3
+
+
+def test_eval_against_shows_which_cases_got_better_or_worse(command, model, tmp_path):
+    def answering(asked):
+        system, said = asked["system"][0]["text"], asked["messages"][-1]["content"][0]["text"]
+        if "You grade" not in system:
+            return says(system.partition("<skill>")[2])
+        case = json.loads(said)
+        passed = case["assertion"] in case["conversation"][-1]["assistant"]
+        return says(json.dumps({"passed": passed, "reason": "So."}))
+
+    cases = [{"id": word, "prompt": "Hi", "assertions": [word]} for word in ("A1", "B2", "C3")]
+    write_tree(tmp_path / "new", with_evals("coach", *cases, body="A1 B2"))
+    write_tree(tmp_path / "old", skill("coach", "B2 C3"))
+    model.script(answering)
+    done = command("eval", "new", "--against", "old", "--min-pass", 0, "--json", status=1)
+    [result] = json.loads(done.stdout)["skills"]
+    assert (result["better"], result["worse"], result["against"]["passed"]) == (["A1"], ["C3"], 2)

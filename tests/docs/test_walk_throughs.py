@@ -99,6 +99,31 @@ def test_selling_a_method_to_a_client(reader, model):
     reader.follow(WALK_THROUGHS / "sell-a-method.md")
 
 
+def test_reviewing_a_colleagues_skill(reader):
+    reader.follow(WALK_THROUGHS / "review-a-proposal.md")
+
+
+def test_improving_a_method_with_one_client(api, reader, model):
+    def quoting_or_judging(asked):
+        system = asked["system"][0]["text"]
+        if "You grade" in system:
+            case = json.loads(asked["messages"][0]["content"][0]["text"])
+            passed = "silent on tax" in case["assertion"] and "tax" in str(case["conversation"])
+            return says(json.dumps({"passed": passed, "reason": "So it reads."}))
+        price = "4,800" if "a fifth" in system else "4,000"
+        money = "francs" if "Swiss francs" in system else "euros"
+        return says(f"That is {price} {money}{', plus tax' * ('tax' in system)}.")
+
+    model.script(quoting_or_judging)
+    reader.follow(WALK_THROUGHS / "release-to-clients.md")
+    clients = (api.new_key("run", org=org) for org in ("acme", "bolt"))
+    answers = (one.call("run_skill", skill="quote", request="Hi")["result"] for one in clients)
+    assert [answer.partition("\n")[0] for answer in answers] == [
+        "That is 4,800 euros, plus tax.",
+        "That is 4,000 francs.",
+    ]
+
+
 def test_writing_and_proving_a_server_skill(reader, model):
     price = "Charge 4,800 euros."
     copy = (

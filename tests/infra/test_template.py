@@ -92,6 +92,7 @@ def test_no_read_tool_can_write_and_no_run_can_change_a_skill_or_a_key():
             "RunSkill",
             "GetRun",
             "CancelRun",
+            "RateRun",
             "FetchCount",
             "Mcp",
             "Admin",

@@ -15,8 +15,10 @@ from support.serving import SKILLKEEP, users_environment
 MANUAL = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 PAGES = [*MANUAL, ROOT / "CHANGELOG.md", ROOT / "tests/benchmarks/REPORT.md"]
 
+_RUN = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _VARYING = re.compile(
-    r"(?P<run>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+    rf"(?P<run>{_RUN.pattern})"
+    r"|(?P<case>(?<=feedback-)[0-9a-f]{8})"
     r"|(?P<key>(?<=_)[0-9a-f]{12}\b)"
     r"|(?P<model>(?<=model: )[\w.-]+)"
     r"|(?P<time>\d{4}-\d\d-\d\dT[\d:]{8}Z)"
@@ -69,6 +71,8 @@ class Reader:
         self.folder = folder
         self.environment = environment | {"COLUMNS": "100"}
         self.variables = {}
+        # The ids of runs that the page shows, each with the one that the reader got.
+        self.runs = {}
 
     def follow(self, page):
         steps = list(steps_of(page))
@@ -80,11 +84,13 @@ class Reader:
             status, output = self.type(step.line)
             assert comparable(output) == comparable(step.output), f"$ {step.line}\n{output}"
             shows_a_failure = re.search(r"^error: |^  FAILED ", step.output, re.MULTILINE)
+            self.runs |= zip(_RUN.findall(step.output), _RUN.findall(output), strict=True)
             assert status == (1 if shows_a_failure else 0), step.line
 
     def type(self, line):
         """The exit code, and what the terminal shows."""
         line = re.sub(r"\$([A-Z]+)", lambda found: self.variables[found[1]], line)
+        line = _RUN.sub(lambda found: self.runs.get(found[0], found[0]), line)
         if captured := re.fullmatch(r"([A-Z]+)=\$\(skillkeep (.+)\)", line):
             result = self._in_process(shlex.split(captured[2]))
             self.variables[captured[1]] = result.stdout.strip()
@@ -93,8 +99,9 @@ class Reader:
             self.variables[assigned[1]] = assigned[2]
             return 0, ""
         program, *arguments = shlex.split(line)
-        if program != "skillkeep":
-            return self._in_a_process(["bash", "-c", line])
+        if program != "skillkeep" or {"|", ">", "2>"} & {*arguments}:
+            defined = f'skillkeep() {{ {shlex.join(map(str, SKILLKEEP))} "$@"; }}'
+            return self._in_a_process(["bash", "-c", f"{defined}; {line}"])
         # These start a stack of their own, and a process can hold only one.
         if arguments[0] in ("try", "eval") or "--eval" in arguments:
             return self._in_a_process([*SKILLKEEP, *arguments])

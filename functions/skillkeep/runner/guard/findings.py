@@ -26,7 +26,7 @@ class SealedText(NamedTuple):
     """What the guard is told of the sealed text that a model has been shown."""
 
     folder: SkillFolder
-    # Empty for a list of the files' names.
+    # Empty for a list of the files' names, and for tailoring.
     path: str
     # Where in the file the text begins.
     start: int
