@@ -1,6 +1,7 @@
 """A revision that is stored, and that nobody gets until it is released."""
 
 import json
+import re
 from contextvars import Context
 
 import pytest
@@ -49,7 +50,7 @@ def everything_seen_by(api, name, uuid, revision):
         rpc(api, "skills/list"),
         rpc(api, "resources/read", {"uri": f"skill://{name}/SKILL.md"}),
     ]
-    return [one.text.replace(one.headers["X-Request-Id"], "") for one in answers]
+    return [re.sub(r'"requestId":"[\w-]+"', "", one.text) for one in answers]
 
 
 @pytest.mark.parametrize("server", [False, True])

@@ -6,7 +6,7 @@ import pytest
 
 from support.files import skill, write_tree
 
-HOOK = "hooks:\n  Stop:\n    - matcher: '*'\n      hooks:\n        - {type: command, command: ./x.sh}\n"
+HOOK = "hooks:\n  Stop:\n    - matcher: a\n      hooks:\n      - {type: command, command: x.sh}\n"
 
 
 @pytest.fixture

@@ -153,7 +153,7 @@ def create_key(caller: Caller, asked: CreateKey) -> NewKey:
     scopes, allowed = granted(caller, asked.scopes, asked.paths)
     write_paths = _write_paths(caller, asked, allowed)
     # Before the key is stored, since a failure after that would lose its text.
-    warnings = paths_naming_nothing(org, [*asked.paths, *asked.write_paths])
+    warnings = paths_naming_nothing(org, asked.paths)
     wanted_end = time.time() + asked.expires_days * DAY if asked.expires_days else None
     end = min(filter(None, (caller.key.expires_at, wanted_end)), default=None)
     text = accounts.new_key_text(org.name)
