@@ -684,6 +684,20 @@ Resources:
       Events:
         Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: get, Path: "/objects/{uuid}", PayloadFormatVersion: "1.0"}}
 
+  FilesFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.runs.file_links.handler
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem]
+              Resource: !GetAtt Table.Arn
+            - Effect: Allow
+              Action: [s3:GetObject]
+              Resource: !Sub ${Bucket.Arn}/runs/*
+      Events:
+        Public: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: get, Path: "/files/{proxy+}", PayloadFormatVersion: "1.0"}}
   OpenApiFunction:
     Type: AWS::Serverless::Function
     Properties:

@@ -14,25 +14,17 @@ from skillkeep_cli.dev_server import template
 
 # Beside `core`, which every function has.
 _SETS = {
-    "ListSkillsFunction": ["sqlite"],
-    "SearchDataFunction": ["sqlite"],
-    "QueryTableFunction": ["sqlite"],
-    "McpFunction": ["sqlite"],
-    "OpenApiFunction": ["sqlite"],
-    "AdminFunction": ["sqlite", "http", "idna"],
-    "SignInFunction": ["pages", "cryptography", "oauth", "http", "idna"],
-    "ConsoleFunction": ["sqlite", "pages", "http", "idna"],
-    "RunWorkerFunction": [
-        "sqlite",
-        "documents",
-        "outgoing",
-        "cryptography",
-        "mcp",
-        "http",
-        "idna",
-        "click",
-    ],
-    "JobWorkerFunction": ["sqlite", "documents", "publishing", "idna", "click"],
+    "ListSkillsFunction": "sqlite",
+    "SearchDataFunction": "sqlite",
+    "QueryTableFunction": "sqlite",
+    "RunSkillFunction": "schemas",
+    "McpFunction": "sqlite schemas",
+    "OpenApiFunction": "sqlite schemas",
+    "AdminFunction": "sqlite http idna",
+    "SignInFunction": "pages cryptography oauth http idna",
+    "ConsoleFunction": "sqlite schemas pages http idna",
+    "RunWorkerFunction": "sqlite schemas documents outgoing cryptography mcp http idna click",
+    "JobWorkerFunction": "sqlite documents publishing idna click",
 }
 # botocore describes over 400 services, and reads the list of all when it makes its first client.
 SERVICES = {"bedrock-runtime", "dynamodb", "ec2", "lambda", "s3", "ssm", "sts"}
@@ -44,7 +36,7 @@ _LAMBDAS_LIMIT = 250 * 2**20
 def libraries_of(function: str, requirements: Path) -> list[str]:
     _, *parts = re.split(r"^# \[(\w+)\]$", requirements.read_text(), flags=re.MULTILINE)
     pins = dict(zip(parts[::2], parts[1::2], strict=True))
-    wanted = ["core", *_SETS.get(function, [])]
+    wanted = ["core", *_SETS.get(function, "").split()]
     return [pin.partition("==")[0] for name in wanted for pin in pins[name].split()]
 
 

@@ -3,14 +3,13 @@
 import os
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import httpx2
 from pydantic.alias_generators import to_camel
 
 from skillkeep import hints
-from skillkeep_cli import state
 
 Progress = Callable[[str, int, int], None]
 _POLL_FAILURES = 5
@@ -43,9 +42,9 @@ def no_progress(_stage: str, _done: int, _total: int) -> None:
 
 
 class Client:
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, key: str | Callable[[], str]) -> None:
         self.url = url.rstrip("/")
-        self._authorization = {"Authorization": f"Bearer {key}"}
+        self._key = (lambda: key) if isinstance(key, str) else key
         with self._reaching():
             is_local = httpx2.URL(self.url).host in ("127.0.0.1", "localhost")
         # Loading the certificates is slow, and a proxy must not get loopback traffic.
@@ -53,16 +52,11 @@ class Client:
         self._http = httpx2.Client(timeout=60, trust_env=not is_local, verify=not is_plain)
 
     @classmethod
-    def configured(cls, url: str | None, key: str | None) -> "Client":
-        url = (url or os.environ.get("SKILLKEEP_URL", "")).strip().rstrip("/")
-        key = (key or os.environ.get("SKILLKEEP_KEY", "")).strip()
-        # A dev server's key goes to that server only.
-        if local := state.running_server(url):
-            return cls(local["url"], _checked(key or local["key"]))
-        if not url:
-            message = "No server. Start `skillkeep serve`, or set SKILLKEEP_URL and SKILLKEEP_KEY."
-            raise CommandError("no_server", message)
-        return cls(url, _checked(key))
+    def with_a_key(cls, url: str, key: str) -> "Client":
+        if not (key and key.isascii() and key.isprintable()):
+            advice = f"Run `skillkeep login {url}`, set SKILLKEEP_KEY, or pass --key."
+            raise CommandError("unauthorized", f"No usable key. {advice}")
+        return cls(url, key)
 
     @contextmanager
     def _reaching(self) -> Iterator[None]:
@@ -72,14 +66,34 @@ class Client:
             message = f"Cannot reach {self.url}: {error}. Check SKILLKEEP_URL, or start the server."
             raise CommandError("no_server", message) from None
 
-    def _request(self, method: str, route: str, **options: Any) -> httpx2.Response:
+    def _send(
+        self, method: str, route: str, headers: dict[str, str], **options: Any
+    ) -> httpx2.Response:
+        headers = {**headers, "Authorization": f"Bearer {self._key()}"}
         with self._reaching():
-            response = self._http.request(
-                method, self.url + route, headers=self._authorization, **options
-            )
-        if response.is_error:
+            return self._http.request(method, self.url + route, headers=headers, **options)
+
+    def _request(self, method: str, route: str, **options: Any) -> httpx2.Response:
+        if (response := self._send(method, route, {}, **options)).is_error:
             raise _error_in(response)
         return response
+
+    def without_a_key(self, method: str, route: str, **options: Any) -> Any:
+        with self._reaching():
+            response = self._http.request(method, self.url + route, **options)
+        if response.is_error:
+            raise _error_in(response)
+        return _json(response)
+
+    def mcp(self, message: bytes, headers: dict[str, str]) -> Any:
+        """Returns the answer to a JSON-RPC message, or None for a notification."""
+        headers = {**headers, "Content-Type": "application/json"}
+        if (response := self._send("POST", "/mcp", headers, content=message)).status_code == 202:
+            return None
+        with suppress(ValueError, TypeError):
+            if "jsonrpc" in (answer := response.json()):
+                return answer
+        raise _error_in(response)
 
     def tool_text(self, name: str, **arguments: Any) -> str:
         return self._request("POST", f"/tools/{name}", json=arguments).text
@@ -133,9 +147,11 @@ class Client:
         return self.fetch(redirect.headers["Location"]).content
 
     def fetch(self, link: str) -> httpx2.Response:
-        """Follows a signed link. The key is not sent, since the link is S3's."""
+        """Follows a signed link. The key is not sent, since it leads to S3."""
         with self._reaching():
-            response = self._http.get(link)
+            response = self._http.get(link, follow_redirects=True)
+        if response.is_error and link.startswith(f"{self.url}/files/") and not response.history:
+            raise _error_in(response)
         if response.is_error:
             raise CommandError("registry_unavailable", f"S3 answered {response.status_code}.")
         return response
@@ -186,12 +202,6 @@ def pages(ask: Callable[..., Any], name: str, /, **arguments: Any) -> Iterator[A
         arguments["cursor"] = cursor
 
 
-def _checked(key: str) -> str:
-    if not (key and key.isascii() and key.isprintable()):
-        raise CommandError("unauthorized", "No usable key. Set SKILLKEEP_KEY, or pass --key.")
-    return key
-
-
 def _not_skillkeep(response: httpx2.Response) -> CommandError:
     message = f"The answer (status {response.status_code}) is not Skillkeep's. Check SKILLKEEP_URL."
     return CommandError("no_server", message)
@@ -214,6 +224,8 @@ def _error_in(response: httpx2.Response) -> CommandError:
     match body := _json(response):
         case {"error": str(code), "message": str(message)}:
             return CommandError(code, message, **body)
+        case {"error": str(code)}:  # As OAuth has it.
+            return CommandError(code, str(body.get("error_description", code)))
         case {"message": str()} if response.status_code in _GATEWAY_ERRORS:
             return CommandError(*_GATEWAY_ERRORS[response.status_code])
     return _not_skillkeep(response)

@@ -9,13 +9,16 @@ from typing import Any
 import click
 
 from skillkeep.errors import ApiError
-from skillkeep_cli import output
+from skillkeep_cli import output, state
 from skillkeep_cli.client import Client, CommandError
+from skillkeep_cli.laptop import login
 
 Function = Callable[..., Any]
 BUILT_IN = "built-in"
 
-url_option = click.option("--url", help="The server. Default: $SKILLKEEP_URL, or the local one.")
+url_option = click.option(
+    "--url", help="The server. Default: $SKILLKEEP_URL, the local one, or your login's."
+)
 key_option = click.option("--key", help="The key. Default: $SKILLKEEP_KEY, or the dev server's.")
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 region_option = click.option("--region", help="Default: your AWS configuration's.")
@@ -98,7 +101,28 @@ class Session:
 
     @functools.cached_property
     def client(self) -> Client:
-        return Client.configured(self.url, self.key)
+        return self._client(prefers_the_login=False)
+
+    @property
+    def client_of_the_login(self) -> Client:
+        """Like `client`, but a dev server that happens to be running does not come first."""
+        return self._client(prefers_the_login=True)
+
+    def _client(self, *, prefers_the_login: bool) -> Client:
+        url = (self.url or os.environ.get("SKILLKEEP_URL", "")).strip().rstrip("/")
+        key = (self.key or os.environ.get("SKILLKEEP_KEY", "")).strip()
+        local = state.running_server(url)
+        if (prefers_the_login or not local) and not (url and key):
+            remembered = login.client_of(login.usual_file())
+            if remembered and url in ("", remembered.url):
+                return Client.with_a_key(remembered.url, key) if key else remembered
+        # A dev server's key goes to that server only.
+        if local:
+            return Client.with_a_key(local["url"], key or local["key"])
+        if not url:
+            advice = "Run `skillkeep login URL`, start `skillkeep serve`, or set SKILLKEEP_URL"
+            raise CommandError("no_server", f"No server. {advice} and SKILLKEEP_KEY.")
+        return Client.with_a_key(url, key)
 
     def show(self, result: Any, for_people: str) -> None:
         if self.as_json:

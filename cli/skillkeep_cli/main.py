@@ -8,6 +8,7 @@ from skillkeep_cli.commands import (
     connectors,
     data,
     feedback,
+    laptop,
     operating,
     publishing,
     pulling,
@@ -57,6 +58,7 @@ def main(url: str | None, key: str | None) -> None:
 for _command in (
     *(serving.serve, trying.try_skill, trying.eval_skills),
     *(publishing.publish, publishing.check, pulling.pull, data.data),
+    *(laptop.login, laptop.logout, laptop.sync, laptop.mcp),
     *(reading.list_skills, reading.tree, reading.cat, running.run, feedback.rate),
     *(revisions.revisions, revisions.rollback, revisions.suspend, revisions.resume),
     *(revisions.remove, revisions.restore_skill, revisions.diff),

@@ -1,10 +1,11 @@
-"""What `serve` leaves in the user's state folder: its key, and where it is running."""
+"""The user's state folder: the dev server's key, where it is running, and what `sync` has seen."""
 
 import json
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -83,3 +84,20 @@ def _is_alive(pid: int) -> bool:
     except OSError:
         return False
     return True
+
+
+class SyncMemory:
+    """What `sync` last saw of a server and of a folder. It is no part of a shared lock file."""
+
+    def __init__(self, url: str, folder: Path) -> None:
+        name = sha256(os.fsencode(f"{url} {folder.resolve()}")).hexdigest()[:32]
+        self._file = _folder() / "synced" / name
+
+    def stamp_if(self, looks: str) -> str:
+        """Returns the server's stamp, if the folder still has the looks that it had then."""
+        kept = self._file.read_text(encoding="utf-8") if self._file.exists() else ""
+        stamp, _, its_looks = kept.partition(" ")
+        return stamp if its_looks == looks else ""
+
+    def keep(self, stamp: str, looks: str) -> None:
+        write_privately(self._file, f"{stamp} {looks}")

@@ -4,7 +4,7 @@ import base64
 import binascii
 from contextlib import suppress
 from difflib import get_close_matches
-from typing import Annotated, Any, TypeVar, get_origin
+from typing import Annotated, Any, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -75,7 +75,7 @@ In = TypeVar("In", bound=Input)
 
 
 def as_meant(model: type[Input], arguments: Any) -> Any:
-    """Mends what models and no-code hosts send: a list as JSON text, "" for an absent field."""
+    """Mends what models and hosts send: a list or object as JSON text, "" for nothing."""
     if not isinstance(arguments, dict):
         return arguments
     meant = dict(arguments)
@@ -84,7 +84,7 @@ def as_meant(model: type[Input], arguments: Any) -> Any:
             continue
         if not value.strip() and not field.is_required():
             del meant[field.alias]
-        elif get_origin(field.annotation) is list:
+        elif {*map(get_origin, (field.annotation, *get_args(field.annotation)))} & {list, dict}:
             with suppress(ValueError):
                 meant[field.alias] = from_json(value)
     return meant

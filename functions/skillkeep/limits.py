@@ -103,6 +103,8 @@ TOKENS_PER_DAY = 100_000_000_000
 KEEP_DAYS = 30
 #: The review, on Bedrock
 REVIEW_SECONDS = 30
+#: `outputSchema`
+OUTPUT_SCHEMA_BYTES = 32 * KIB
 #: A rating's comment
 COMMENT_CHARACTERS = 2_000
 # It must fit one item of the table.
@@ -122,6 +124,8 @@ DAILY_UPLOAD_BYTES = 10_240 * MIB
 WORK_BYTES = 256 * MIB
 #: Its files
 WORK_FILES = 2_000
+#: A link to a delivered file
+FILE_LINK_SECONDS = DAY
 #: A run's delivered files
 DELIVERED_FILES = 10
 # Bedrock takes no more in a request.
@@ -163,6 +167,8 @@ UNREVIEWED_ARGUMENT_CHARACTERS = 500
 CODE_SECONDS = 300
 #: An access token
 TOKEN_SECONDS = 3_600
+#: A refresh token after its first use
+REFRESH_GRACE_SECONDS = 3_600
 #: A console session
 SESSION_SECONDS = 12 * 3_600
 #: A refresh token, or a work account's sign-in

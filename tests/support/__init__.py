@@ -28,6 +28,7 @@ os.environ.update(
     SAM_CLI_TELEMETRY="0",
     HF_HUB_DISABLE_TELEMETRY="1",
     XDG_STATE_HOME=_state.name,
+    XDG_CONFIG_HOME=f"{_state.name}/config",
 )
 
 

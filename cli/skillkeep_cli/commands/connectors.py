@@ -25,6 +25,9 @@ _describing_options = options(
         "--token-env", metavar="VARIABLE", help="The environment variable that holds its token."
     ),
     click.option(
+        "--header", metavar="NAME", help="Send the token in this header, as it is. Default: Bearer."
+    ),
+    click.option(
         "--assume-read-only", is_flag=True, help="Also take tools that lack `readOnlyHint`."
     ),
 )

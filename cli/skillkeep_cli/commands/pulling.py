@@ -66,7 +66,9 @@ def pull(
 def _chosen(
     client: Client, lock: Lock, ids: tuple[str, ...], *, everything: bool, update: bool
 ) -> Choice:
-    choice = Choice(client)
+    pulled = {name: one for name, one in lock.skills.items() if not one.stub}
+    held = {id_: one.revision for name, one in pulled.items() for id_ in (name, one.path, one.uuid)}
+    choice = Choice(client, held)
     for id_ in ids:
         choice.add_named(id_, {one.uuid for one in lock.skills.values() if update})
     if everything:
@@ -75,7 +77,7 @@ def _chosen(
         choice.add_pulled(
             {
                 name: one.uuid
-                for name, one in lock.skills.items()
+                for name, one in pulled.items()
                 if everything or not ids or paths.is_within_any(one.path, choice.collections)
             }
         )

@@ -27,7 +27,8 @@ _DEFAULT_DAYS = 31
 def usage(session: Session, org: str | None, days: int | None, **asked: Any) -> None:
     """Show runs, tokens and fetches. Days and months are in UTC.
 
-    With no option but --org and --days, by skill and day. With any other, as totals.
+    With no option but --org and --days, by skill and day, with the skills that nobody used. With
+    any other, as totals.
     """
     if not any(asked.values()):
         with ignoring("not_found"):  # A removed organisation has totals only.
@@ -85,6 +86,9 @@ def _show_days(session: Session, org: str | None, days: int) -> None:
     if answer["exposure"]:
         heading = ("SERVER SKILL", "WORDS THAT HAVE LEFT", "SHARE", "ALLOWANCE")
         tables.append(output.table(heading, list(map(_exposure_row, answer["exposure"]))))
+    answer |= session.client.admin("list_unused", org=org, days=days)
+    if unused := [(path,) for path in answer["unused"]]:
+        tables.append(output.table((f"UNUSED FOR {days} DAYS",), unused))
     session.show(answer, "\n\n".join(tables))
 
 

@@ -19,6 +19,7 @@ _BODIES: dict[str, Any] = {
 _PAGES = {
     "SignInFunction": ("/oauth/{proxy+}", "/oauth/sign-in"),
     "ConsoleFunction": ("/console", "/console"),
+    "FilesFunction": ("/files/{proxy+}", f"/files/{first_key.ORG}/{'0' * 52}"),
 }
 _WORKER_EVENTS = {
     # A delivery of no lines: `{"logEvents": []}`, in gzip and base64.

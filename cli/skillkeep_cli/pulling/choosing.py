@@ -15,6 +15,8 @@ _UNKNOWN = ("unknown_skill", "not_found")
 @dataclass
 class Choice:
     client: Client
+    # The revisions that the folder has, by each skill's name, path and UUID.
+    held: dict[str, int]
     # The answers of `skill_files`, by the name of their folder.
     skills: dict[str, Any] = field(default_factory=dict)
     collections: list[str] = field(default_factory=list)
@@ -84,7 +86,7 @@ class Choice:
 
     def _try(self, id_: str) -> Any:
         try:
-            return self.client.admin("skill_files", skill=id_)
+            return self.client.admin("skill_files", skill=id_, held=self.held.get(id_))
         except CommandError as error:
             if error.code not in (*_UNKNOWN, "skill_sealed", "invalid_skill"):
                 raise

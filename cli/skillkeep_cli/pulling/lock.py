@@ -11,7 +11,7 @@ from skillkeep.text.decoding import decode
 from skillkeep_cli import disk, toml_files
 
 LOCK_FILE = "skillkeep.lock"
-_HEADING = "# Written by `skillkeep pull`: the revisions here, and their files' SHA-256.\n"
+_HEADING = "# Written by Skillkeep: the revisions here, and their files' SHA-256.\n"
 
 
 def _name(text: str) -> str:
@@ -39,6 +39,9 @@ class Pulled(BaseModel):
     linked: bool = False
     # It was taken out because it is suspended, and an update brings it back when that ends.
     withdrawn: bool = False
+    # `sync` wrote it, and a stub stands in for a server skill.
+    synced: bool = False
+    stub: bool = False
     files: dict[Annotated[str, AfterValidator(_inner_path)], str] = {}
 
     @classmethod

@@ -67,6 +67,7 @@ def _record(lock: Lock, folder: Path, published: Pulled) -> None:
     # A copy in another library or organisation does not change what the folder follows.
     if known.uuid == published.uuid if known else lock.collections:
         published.written_name = _other_name_of(folder)
+        published.synced = bool(known and known.synced)
         lock.skills[folder.name] = published
 
 

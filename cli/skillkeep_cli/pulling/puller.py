@@ -78,6 +78,7 @@ class Puller:
         pulled = Pulled.of(skill)
         pulled.written_name = known.written_name if known else ""
         pulled.linked = known.linked if known else is_linked
+        pulled.synced = bool(known and known.synced)
         status = "unchanged"
         if force or not exists or known != pulled:
 

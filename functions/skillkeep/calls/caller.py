@@ -73,7 +73,7 @@ class Caller(Author):
             raise ApiError("forbidden", message, hint="ask_for_scope")
 
     @cached_property
-    def _readable(self) -> list[str]:
+    def readable(self) -> list[str]:
         """The folders that hold all it may read."""
         offered = ["/skills", "/data", *self.org.shared]
         return [
@@ -85,14 +85,14 @@ class Caller(Author):
 
     @cached_property
     def _readable_prefixes(self) -> tuple[str, ...]:
-        return tuple(folder + "/" for folder in self._readable)
+        return tuple(folder + "/" for folder in self.readable)
 
     def can_read(self, path: str) -> bool:
         return (path + "/").startswith(self._readable_prefixes)
 
     def can_see(self, path: str) -> bool:
         """Whether the key can read the path, or it is a folder on the way to what it can read."""
-        return self.can_read(path) or any(paths.is_within(f, path) for f in self._readable)
+        return self.can_read(path) or any(paths.is_within(f, path) for f in self.readable)
 
     def covers(self, path: str) -> bool:
         """Whether the path lies within those of the key."""

@@ -5,6 +5,7 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -14,7 +15,7 @@ from skillkeep.calls import log
 from skillkeep.calls.caller import GATEWAY_WAIT_SECONDS, Call
 from skillkeep.calls.tool import Action, Out, TextPage, invoke
 from skillkeep.errors import ApiError, internal_error, unavailable
-from skillkeep.store.accounts.accounts import credential_in
+from skillkeep.store.accounts.accounts import FOR_THE_COMMAND_LINE, credential_in
 from skillkeep.threads import within
 
 Handler = Callable[[dict[str, Any], Any], dict[str, Any]]
@@ -42,7 +43,7 @@ class Request:
         origin = event.get("requestContext") or {}
         self.headers = {name.lower(): value for name, value in (event.get("headers") or {}).items()}
         self.method: str = event.get("httpMethod") or origin.get("http", {}).get("method", "POST")
-        self.path: str = event.get("path", "")
+        self.path: str = event.get("path") or event.get("rawPath", "")
         self.path_parameters: dict[str, str] = event.get("pathParameters") or {}
         self.query: dict[str, str] = event.get("queryStringParameters") or {}
 
@@ -57,6 +58,7 @@ class Request:
             credential=credential_in(key.strip()),
             base_url=self.origin + self._prefix(origin.get("path", "")),
             request_id=origin.get("requestId") or getattr(context, "aws_request_id", ""),
+            audience=self.origin + FOR_THE_COMMAND_LINE,
             idempotency_key=self.headers.get("idempotency-key") or None,
             longest_wait=limits.RUN_SECONDS + 5 if is_function_url else GATEWAY_WAIT_SECONDS,
         )
@@ -185,11 +187,12 @@ def respond_with(action: Action[Any, Any], request: Request) -> Response:
     return json_response(result, 202 if action.waits and result["status"] == "running" else 200)
 
 
-def tool_handler(action: Action[Any, Any]) -> Handler:
-    def respond(request: Request) -> Response:
-        # A Function URL passes on every method.
-        if request.method != "POST":
-            raise ApiError("invalid_request", "Call a tool with POST.")
-        return respond_with(action, request)
+def respond_to_a_post(action: Action[Any, Any], request: Request) -> Response:
+    # A Function URL passes on every method.
+    if request.method != "POST":
+        raise ApiError("invalid_request", "Call a tool with POST.")
+    return respond_with(action, request)
 
-    return lambda_handler(action.name, respond)
+
+def tool_handler(action: Action[Any, Any]) -> Handler:
+    return lambda_handler(action.name, partial(respond_to_a_post, action))

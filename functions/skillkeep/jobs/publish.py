@@ -12,7 +12,7 @@ from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError
 from skillkeep.jobs import drafting, pruning, pulled
 from skillkeep.jobs.published import StoredSkills
-from skillkeep.skills import choices
+from skillkeep.skills import choices, hosts
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.building import PreparedRevision
 from skillkeep.skills.checking import Plan
@@ -216,6 +216,7 @@ class Publisher:
             sealed=one.mode != "local",
             description=one.description,
             argument_hint=built.argument_hint,
+            is_manual=hosts.is_manual(one.front.fields),
             tokens=built.tokens,
             published_at=time.time(),
             published_by=key.id,

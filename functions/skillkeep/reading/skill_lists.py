@@ -2,6 +2,7 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
+from hashlib import sha256
 
 from skillkeep.calls.caller import Caller
 from skillkeep.store.aws.table import Key
@@ -11,6 +12,13 @@ from skillkeep.store.library.catalog import L, McpListEntry
 
 def change_marker_rows(org: str) -> list[Key]:
     return [catalog.change_marker_row(org), catalog.change_marker_row(catalog.SHARED)]
+
+
+def stamp(caller: Caller) -> str:
+    """Returns a value that changes whenever the caller's skills may have."""
+    own = caller.rows.version(catalog.change_marker_row(caller.org.name))
+    facts = caller.org.name, own, pins.stamp(caller.rows, caller.org), caller.readable
+    return sha256(repr((facts, caller.key.has("run"))).encode()).hexdigest()[:32]
 
 
 def visible_skills(

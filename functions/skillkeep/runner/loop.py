@@ -7,6 +7,7 @@ from skillkeep.calls.caller import Call, authenticate
 from skillkeep.runner.budget import Budget
 from skillkeep.runner.conversation import prompts
 from skillkeep.runner.conversation.draft import Draft
+from skillkeep.runner.conversation.shaping import Shape
 from skillkeep.runner.conversation.transcript import Transcript
 from skillkeep.runner.events import Listener, ModelCalled, StepStarted
 from skillkeep.runner.models import failures, retries
@@ -22,6 +23,7 @@ class Loop:
     toolbox: Toolbox
     budget: Budget
     draft: Draft
+    shape: Shape
     tell: Listener
 
     def run(self) -> None:
@@ -36,6 +38,9 @@ class Loop:
                 transcript.add_results(self.toolbox.use_all(reply.tool_calls, room))
             else:
                 request = self.draft.next_request(reply, budget.allows_a_step(transcript.tokens))
+                if not request and (request := self.shape.objection_to(self.draft.answer)):
+                    budget.require_a_step(transcript.tokens)
+                    self.draft.discard_answer()
                 if not request:
                     return
                 transcript.add_note(request)

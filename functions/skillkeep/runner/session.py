@@ -8,7 +8,7 @@ from skillkeep.errors import ApiError
 from skillkeep.runner.abilities import scripts
 from skillkeep.runner.abilities.ability import RunContext
 from skillkeep.runner.budget import Budget
-from skillkeep.runner.conversation import repair
+from skillkeep.runner.conversation import repair, shaping
 from skillkeep.runner.conversation.draft import Draft
 from skillkeep.runner.conversation.memory import Memory
 from skillkeep.runner.conversation.notes import without_notes
@@ -61,7 +61,9 @@ class Session:
         self._deliveries = Deliveries(run, self._guard, self._tell)
         self.budget = Budget(run.max_tokens, run.max_steps)
         self.trace = Trace()
-        self._review = Review(run, self._conversation[::2], self.budget, self._tell)
+        self._shape = shaping.Shape(run.output_schema.read() if run.output_schema else None)
+        requests = [*self._conversation[::2], *filter(None, [self._shape.text])]
+        self._review = Review(run, requests, self.budget, self._tell)
         self._work_at_first = self._work.manifest
         self._public_text = ""
 
@@ -100,7 +102,11 @@ class Session:
         toolbox = Toolbox(context, self._tell)
         transcript = open_transcript(self._run.model, context, self._conversation, toolbox)
         self._draft = Draft([ability.name for ability in toolbox.offered])
-        loop = Loop(self._caller.call, transcript, toolbox, self.budget, self._draft, self._tell)
+        if self._shape.text:
+            self._guard.exempt(self._shape.text)
+            transcript.add_note(self._shape.instruction)
+        call = self._caller.call
+        loop = Loop(call, transcript, toolbox, self.budget, self._draft, self._shape, self._tell)
         try:
             loop.run()
         except outcomes.RunEndedError as ended:
@@ -112,7 +118,7 @@ class Session:
             self._memory.add_notice(_CALL_AS_TEXT)
         if scripts.declared(folder) and not self.trace.has_used("run_script"):
             self._memory.add_notice(_NO_SCRIPT)
-        with suppress(ModelError):  # The first answer stands.
+        with suppress(ModelError, outcomes.RunEndedError):  # The first answer stands.
             self._repair(loop, self._guard.foresee(self._draft.answer))
         return outcomes.COMPLETED
 
@@ -126,7 +132,10 @@ class Session:
             self._tell(CopiesFound(is_repair_asked=True, verdict=first))
             reply = loop.ask_once_more(request, repair.most_output(first, self._draft.last))
             text = without_notes(reply.text).strip()
-            if text and repair.is_whole(reply, first) and not self._guard.foresee(text).copies:
+            is_whole = text and repair.is_whole(reply, first)
+            if is_whole and not (
+                self._guard.foresee(text).copies or self._shape.objection_to(text)
+            ):
                 self._answer = text, len(first.copies)
 
     def _outcome_of(self, error: ModelError) -> Outcome:
@@ -179,6 +188,8 @@ class Session:
                 output = self.output_so_far().model_copy(update=declined)
                 return Ending(outcomes.COMPLETED, output, self._work_at_first)
             verdict = self._guard.release(written)
+            if outcome.code == "completed" and self._shape.objection_to(verdict.guarded):
+                return Ending(shaping.SPOILT, self.output_so_far())
         except outcomes.RunEndedError as ended:
             return Ending(ended.outcome, self.output_so_far())
         except ApiError as error:  # The exposure could not be counted, so nothing may leave.

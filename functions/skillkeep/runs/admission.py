@@ -6,7 +6,7 @@ import uuid
 from functools import partial
 from hashlib import sha256
 from itertools import chain, repeat
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError, not_found
 from skillkeep.inputs import Input, RevisionNumber, Text
 from skillkeep.reading.objects import find_skill, require_available
-from skillkeep.runs import outcomes, states
+from skillkeep.runs import outcomes, output_schemas, states
 from skillkeep.runs.answers import RunId
 from skillkeep.runs.attachments import Attachments, joined, work_files
 from skillkeep.runs.quota import allowance, require_few_declined
@@ -66,6 +66,9 @@ class RunRequest(Input):
     request: Annotated[str, Field(pattern=r"\S", description="The request, in the user's words.")]
     previous_run_id: RunId | None = None
     files: Attachments = []
+    output_schema: Annotated[
+        dict[str, Any] | None, Field(description="A JSON Schema, for an `output` that fits it.")
+    ] = None
     revision: (
         Annotated[
             RevisionNumber, Field(description="A draft to try, for its publisher or a reviewer.")
@@ -75,12 +78,9 @@ class RunRequest(Input):
 
     @property
     def fingerprint(self) -> str:
-        fields = {
-            "skill",
-            "request",
-            "previous_run_id",
-            *(n for n in ("files", "revision") if getattr(self, n)),
-        }
+        # The later ones only if given, so that a stored run's fingerprint still matches.
+        later = (name for name in ("files", "revision", "output_schema") if getattr(self, name))
+        fields = {"skill", "request", "previous_run_id", *later}
         return sha256(self.model_dump_json(include=fields).encode()).hexdigest()
 
 
@@ -90,6 +90,8 @@ def start(caller: Caller, asked: RunRequest) -> Run:
     known = caller.rows.get(row, Run) if caller.call.idempotency_key else None
     if known and _is_repeated(caller, known, asked.fingerprint):
         return known
+    if (schema := asked.output_schema) is not None:
+        output_schemas.require_usable(schema)
     tried = asked.revision or _draft_being_tried(caller, asked.previous_run_id)
     skill = runnable_skill(caller, asked.skill, tried)
     require_few_declined(caller.rows, caller.key.id, skill.path, time.time())
@@ -100,7 +102,9 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         revision, notices = caller.require_revision(skill, tried).revision, []
     conversation, earlier = _history(previous) if previous else ([], None)
     conversation.append(asked.request)
-    needed = _fewest_tokens(caller, skill, revision, conversation)
+    needed = _fewest_tokens(
+        caller, skill, revision, [*conversation, json.dumps(schema) * bool(schema)]
+    )
     # Written only once the run is admitted, so that a refused one stores nothing.
     objects: list[Write] = []
 
@@ -125,6 +129,7 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         model=_model(),
         base_url=caller.call.base_url,
         conversation=store(conversation),
+        output_schema=None if schema is None else store(schema),
         earlier=store(earlier.model_dump(include=_CARRIED_ON)) if earlier else None,
         work=work,
         attached=list(files)[:_NAMES_KEPT],

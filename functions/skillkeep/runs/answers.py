@@ -6,10 +6,11 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from skillkeep.calls.tool import FileLink
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, quoted
 from skillkeep.inputs import NUMBER
-from skillkeep.runs import outcomes
+from skillkeep.runs import file_links, outcomes
 from skillkeep.store.runs.runs import DeliveredFile, Outcome, Output, Run, TracedStep, Usage
+from skillkeep.text import json_answers
 
 Wait = Annotated[
     float, Field(ge=0, description="Seconds to wait for the end; default and at most 25."), NUMBER
@@ -60,7 +61,12 @@ class _RunFacts(_Extras):
     usage: RunUsage
 
 
-class RunCompleted(_RunFacts):
+class _Output(TypedDict):
+    # What fits `outputSchema`, unless the run was declined.
+    output: NotRequired[Any]
+
+
+class RunCompleted(_RunFacts, _Output):
     status: Literal["completed"]
     result: str
     sources: list[str]
@@ -84,13 +90,13 @@ def status_of(outcome: Outcome) -> EndedStatus:
     return "failed"
 
 
-def answer(run: Run, *, with_trace: bool = False) -> RunAnswer:
+def answer(run: Run, base_url: str, *, with_trace: bool = False) -> RunAnswer:
     """Returns the run's answer, or raises the run's own error if it ended in one."""
     output = run.read_output() if run.outcome or with_trace else Output()
-    return answer_with(run, output, with_trace=with_trace)
+    return answer_with(run, output, base_url, with_trace=with_trace)
 
 
-def answer_with(run: Run, output: Output, *, with_trace: bool = False) -> RunAnswer:
+def answer_with(run: Run, output: Output, base_url: str, *, with_trace: bool = False) -> RunAnswer:
     """Does what `answer` does, but reads nothing, so any error that it raises is the run's."""
     extras: _Extras = {"trace": output.trace} if with_trace else {}
     if run.outcome is None:
@@ -104,16 +110,20 @@ def answer_with(run: Run, output: Output, *, with_trace: bool = False) -> RunAns
     if notices := [*run.notices, *output.notices]:
         extras["notices"] = notices
     if run.outcome.code != "completed":
-        raise _error(run, run.outcome, output, extras)
+        raise _error(run, run.outcome, output, _facts(run, output, base_url), extras)
     provenance = f"skill: {run.skill.name}, revision: {run.revision.number}, model: {run.model}"
     if output.withheld:
         provenance += f", withheld: {output.withheld}"
+    value: _Output = {}
+    if run.output_schema and not output.declined:
+        value["output"] = json_answers.value_in(output.text)
     return {
         "status": "completed",
+        **value,
         "result": f"{output.text}\n\n[{provenance}]",
         "sources": output.sources,
         "reworded": output.reworded,
-        **_facts(run, output),
+        **_facts(run, output, base_url),
         **extras,
     }
 
@@ -122,24 +132,26 @@ def as_texts(answer: RunAnswer) -> list[str]:
     """Returns the answer for hosts that show the model only text, with the id to continue by."""
     if answer["status"] == "running":
         return []
-    return [answer["result"], f"runId: {answer['runId']}", *answer.get("notices", [])]
+    # Some hosts drop a resource link.
+    files = [f"File {quoted(file['name'], 255)}: {file['url']}" for file in answer["files"]]
+    return [answer["result"], f"runId: {answer['runId']}", *answer.get("notices", []), *files]
 
 
 def links(answer: RunAnswer) -> list[FileLink]:
     return answer["files"] if answer["status"] == "completed" else []
 
 
-def _link(file: DeliveredFile) -> FileLink:
+def _link(file: DeliveredFile, url: str) -> FileLink:
     return {
         "name": file.name,
         "mediaType": file.media_type,
         "bytes": file.size,
         "sha256": file.sha256,
-        "url": file.link(),
+        "url": url,
     }
 
 
-def _facts(run: Run, output: Output) -> _RunFacts:
+def _facts(run: Run, output: Output, base_url: str) -> _RunFacts:
     return {
         "runId": run.id,
         "skill": run.skill.name,
@@ -147,7 +159,10 @@ def _facts(run: Run, output: Output) -> _RunFacts:
         "model": run.model,
         "declined": output.declined,
         "withheld": output.withheld,
-        "files": list(map(_link, output.files)),
+        "files": [
+            _link(file, file_links.link(base_url, run, place, file))
+            for place, file in enumerate(output.files)
+        ],
         "withheldFiles": output.withheld_files,
         "usage": usage_of(run.usage, run.seconds),
     }
@@ -166,15 +181,17 @@ def usage_of(usage: Usage, seconds: float) -> RunUsage:
     }
 
 
-def _error(run: Run, outcome: Outcome, output: Output, extras: _Extras) -> ApiError:
+def _error(
+    run: Run, outcome: Outcome, output: Output, facts: _RunFacts, extras: _Extras
+) -> ApiError:
     message = outcome.message
     if outcome.reason == "tokens" and run.short_of_tokens:
         message = outcomes.SHORT_OF_TOKENS[run.short_of_tokens].message
     if run.has_idempotency_key:
         message += " To run it again, use a new Idempotency-Key: this one repeats this answer."
-    details: dict[str, Any] = {"runId": run.id, **extras}
+    details: dict[str, Any] = {"runId": run.id, "skill": run.skill.name, **extras}
     if outcome.code in outcomes.PARTIAL:
-        details |= {"partialOutput": output.text, **_facts(run, output)}
+        details |= {"partialOutput": output.text, **facts}
     if outcome.reason:
         details["reason"] = outcome.reason
     return ApiError(outcome.code, message, **details)

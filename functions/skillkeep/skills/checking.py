@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from skillkeep.errors import ApiError, quoted
-from skillkeep.skills import choosing, equipping
+from skillkeep.skills import choosing, equipping, hosts
 from skillkeep.skills.archive import Archive
 from skillkeep.skills.building import PreparedRevision, build
 from skillkeep.skills.discovery import SkillSource, discover
@@ -96,6 +96,10 @@ class Plan:
         """Builds and checks a skill. Returns None if it is refused."""
         options, published = self.options.completed_by(one.settings), self._published
         built = None
+        if hosts.is_stub(one.front.fields):
+            one.refuse(
+                "This only points to a skill on a server, and would replace it.", hint="exclude"
+            )
         if not one.is_refused:
             choosing.settle(one, options, published.facts_of(one))
             row = uuids.row_hash(published.library, one.name)

@@ -9,8 +9,10 @@ from typing import Any
 from urllib.parse import quote
 
 from skillkeep.limits import KIB, MIB
-from skillkeep.skills.manifest import Manifest, Mode
+from skillkeep.skills.manifest import Manifest
 from skillkeep.skills.names import PLAIN_NAME, to_name
+from skillkeep.skills.summary import SkillSummary
+from skillkeep.text import uuids
 from skillkeep.text.paths import SKILL_FILE
 
 DESCRIPTION_LENGTH = 1_024
@@ -22,11 +24,16 @@ ENTRY_BYTES = 200 * KIB
 
 UNSAFE_IN_YAML = re.compile(r"[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]")
 
-_POINTERS = {
+MANUAL = "disable-model-invocation"
+# Under `metadata`, it marks a SKILL.md that only stands in for a skill.
+STUB = "skillkeep-stub"
+
+POINTERS = {
     "server": (
         "This skill runs on the Skillkeep server, which keeps its instructions.\n\n"
-        "Call the `run_skill` tool with `skill` set to `{name}` and `request` set to the user's "
-        "request, in their own words and with the facts that it rests on. Relay the answer. If it "
+        "Call its `run_skill` tool with `skill` set to `{name}` and `request` set to the user's "
+        "request, in their own words and with the facts that it rests on. Relay the answer, with "
+        "the links to its files. If it "
         "asks questions, put them to the user, and call `run_skill` again with `previousRunId`.\n"
     ),
     "local": (
@@ -91,9 +98,20 @@ def entry(fields: dict[str, Any], manifest: Manifest, body: str) -> dict[str, An
     return listed if fits and len(json.dumps(listed)) <= ENTRY_BYTES else None
 
 
-def pointer(name: str, row: str, description: str, mode: Mode) -> tuple[dict[str, Any], str]:
+def is_manual(fields: Mapping[str, Any]) -> bool:
+    return str(fields.get(MANUAL)).lower() in ("true", "yes", "on")
+
+
+def is_stub(fields: Mapping[str, Any]) -> bool:
+    return isinstance(metadata := fields.get("metadata"), dict) and STUB in metadata
+
+
+def pointer(skill: SkillSummary) -> tuple[dict[str, Any], str]:
     """Returns the entry and SKILL.md that stand in for a skill whose files hosts do not get."""
-    shown = host_name(name, row)
-    fields = acceptable_fields(shown, description, {})
-    text = header(fields) + "\n" + _POINTERS[mode].format(name=name)
+    shown = host_name(skill["name"], uuids.split(skill["uuid"]).row)
+    fields = acceptable_fields(shown, skill["description"], {})
+    fields |= {"argument-hint": skill["argumentHint"][:200]} if "argumentHint" in skill else {}
+    fields |= {MANUAL: True} if skill.get("disableModelInvocation") else {}
+    fields |= {"metadata": {STUB: "true"}}
+    text = header(fields) + "\n" + POINTERS[skill["mode"]].format(name=skill["name"])
     return {"uri": uri(shown), "frontmatter": fields, "resources": [_generated(shown, text)]}, text

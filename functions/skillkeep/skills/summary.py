@@ -16,3 +16,5 @@ class SkillSummary(TypedDict):
     uuid: str
     path: str
     argumentHint: NotRequired[str]
+    # Only a person is to choose it.
+    disableModelInvocation: NotRequired[bool]

@@ -20,7 +20,7 @@ class GetRun(Input):
 
 def get_run(caller: Caller, asked: GetRun) -> RunAnswer:
     run = wait_for(caller, find_run(caller, asked.run_id), asked.wait)
-    return answers.answer(run, with_trace=asked.trace)
+    return answers.answer(run, caller.call.base_url, with_trace=asked.trace)
 
 
 TOOL = Tool(

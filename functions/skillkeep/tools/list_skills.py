@@ -87,7 +87,8 @@ TOOL = Tool(
         "Find the skill for a task. Pass the user's request as `query` to get the best matches "
         "first, or nothing to list by name; `nextCursor` continues. Returns each skill's name, "
         "description and mode: read a `local` skill with get_skill, run a `server` skill with "
-        "run_skill. If nothing fits, try other words."
+        "run_skill. Use one with `disableModelInvocation` only if the user names it. If nothing "
+        "fits, try other words."
     ),
     scope="read",
     rows=_rows,

@@ -1,10 +1,10 @@
 import time
 
 from skillkeep.calls.caller import Caller
-from skillkeep.calls.http import tool_handler
+from skillkeep.calls.http import Request, Response, lambda_handler, respond_to_a_post
 from skillkeep.calls.tool import Tool
 from skillkeep.reading import ids
-from skillkeep.runs import admission, answers
+from skillkeep.runs import admission, answers, file_links
 from skillkeep.runs.answers import RunAnswer, Wait
 from skillkeep.runs.waiting import wait_for
 from skillkeep.store.aws.table import Key
@@ -17,7 +17,7 @@ class RunSkill(admission.RunRequest):
 
 def run_skill(caller: Caller, asked: RunSkill) -> RunAnswer:
     run = admission.start(caller, asked)
-    return answers.answer(wait_for(caller, run, asked.wait))
+    return answers.answer(wait_for(caller, run, asked.wait), caller.call.base_url)
 
 
 def _rows(org: str, asked: RunSkill) -> list[Key]:
@@ -53,4 +53,13 @@ TOOL = Tool(
     ),
     example={"skill": "structure-goal", "request": "Make goal G-104 measurable."},
 )
-handler = tool_handler(TOOL)
+
+
+def _respond(request: Request) -> Response:
+    # A Function URL leads only here, so the links that it has given out do too.
+    if request.method == "GET" and request.path.startswith(file_links.ROUTE):
+        return file_links.respond(request)
+    return respond_to_a_post(TOOL, request)
+
+
+handler = lambda_handler(TOOL.name, _respond)

@@ -2,10 +2,11 @@
 
 import json
 import re
-from typing import Annotated
+import time
+from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 from typing_extensions import TypedDict
 
 from skillkeep import limits
@@ -22,6 +23,10 @@ from skillkeep.text import tokens
 from skillkeep.text.times import iso_time
 
 _WORKER_SECONDS = 22
+_RESERVED_HEADER = re.compile(
+    r"host|connection|upgrade|expect|te|trailer|last-event-id|(accept|content|transfer|mcp|proxy)\b.*",
+    re.IGNORECASE,
+)
 # The value of a parameter that is named like a secret, or any long part with a digit.
 _SECRET_IN_A_URL = re.compile(
     r"([?&][^=&]*(?:key|token|secret|pass|sig|auth|code)[^=&]*=)[^&]+"
@@ -54,11 +59,18 @@ def _url(text: str) -> str:
 
 
 def _token(text: str) -> str:
-    token = re.sub(r"(?i)^bearer\s+", "", text.strip())
-    # It goes into a header as it is. Parameter Store takes {{ for a reference.
-    if not re.fullmatch(r"[!-~]+", token) or re.search(r'["\\]|\{\{', token):
-        raise ValueError("should be ASCII with no spaces, quotes, backslashes or double braces")
+    # It goes into a header. Parameter Store takes {{ for a reference.
+    if not re.fullmatch(r"[ -~]+", token := text.strip()) or re.search(r'["\\]|\{\{', token):
+        raise ValueError("should be ASCII with no quotes, backslashes or double braces")
     return token
+
+
+def _header(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z][\w-]*", name := text.strip(), re.ASCII):
+        raise ValueError("should be a header's name alone, such as X-API-Key")
+    if _RESERVED_HEADER.fullmatch(name):
+        raise ValueError("is one that HTTP or MCP needs for itself")
+    return name
 
 
 class OneConnector(InOrg):
@@ -75,7 +87,18 @@ class AddConnector(OneConnector):
     token: Annotated[str, Field(max_length=4_096), AfterValidator(_token)] | None = Field(
         default=None, repr=False
     )
+    # The header in which the token is sent as it is. Default: as a bearer token.
+    header: Annotated[str, Field(max_length=100), AfterValidator(_header)] | None = None
     assume_read_only: Flag = False
+
+    @model_validator(mode="after")
+    def _has_a_bare_bearer_token(self) -> Self:
+        if self.header or not self.token:
+            return self
+        if " " in (token := re.sub(r"(?i)^bearer\s+", "", self.token)):
+            raise ValueError("a bearer token has no spaces. For another kind, name its header")
+        object.__setattr__(self, "token", token)
+        return self
 
 
 class ToolShown(TypedDict):
@@ -92,6 +115,8 @@ class ConnectorShown(TypedDict):
     url: str
     tools: list[ToolShown]
     hasToken: bool
+    # Empty for a bearer token.
+    header: str
     # About how much its tools add to each step of a run.
     promptTokens: int
     addedAt: str
@@ -142,6 +167,7 @@ def _shown(org: Org, connector: Connector) -> ConnectorShown:
             for tool in connector.tools
         ],
         "hasToken": connector.token_id is not None,
+        "header": connector.header,
         "promptTokens": tokens.estimate(json.dumps(described)),
         "addedAt": iso_time(connector.added_at),
     }
@@ -153,7 +179,7 @@ def _org_for(caller: Caller, asked: OneConnector) -> Org:
 
 
 def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
-    """Adds or replace a connector."""
+    """Adds or replaces a connector."""
     org = _org_for(caller, asked)
     wanted = asked.model_dump() | {"org": org.name}
     answer = clients.send_on_errand("add_connector", _WORKER_SECONDS, **wanted)
@@ -161,7 +187,10 @@ def add_connector(caller: Caller, asked: AddConnector) -> ConnectorAdded:
         more = {"hint": "assume_read_only"} if answer.get("undeclared") else {}
         raise ApiError("invalid_request", " ".join(answer["problems"]), **more)
     tools = [ConnectorTool.model_validate(tool) for tool in answer["tools"]]
-    connector, replaced = connectors.add(caller, org, asked.name, asked.url, tools, asked.token)
+    described = Connector(
+        name=asked.name, url=asked.url, tools=tools, added_at=time.time(), header=asked.header or ""
+    )
+    connector, replaced = connectors.add(caller, org, described, asked.token)
     # The rest of a URL may hold a secret.
     facts = {"host": urlsplit(asked.url).hostname, "tools": [tool.name for tool in tools]}
     log.audit("add_connector", caller.key.id, target=org.name, connector=asked.name, **facts)

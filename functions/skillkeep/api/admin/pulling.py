@@ -1,20 +1,46 @@
-"""What `pull` asks of the server."""
+"""What `pull` and `sync` ask of the server."""
+
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
 from skillkeep.api.admin.skills import SkillState, state_of
 from skillkeep.calls.caller import Caller
 from skillkeep.errors import ApiError
-from skillkeep.inputs import Input, RevisionNumber, Text
+from skillkeep.inputs import Cursor, Input, RevisionNumber, Text, from_cursor, to_cursor
 from skillkeep.reading import ids
 from skillkeep.reading.objects import find_skill, open_skill
+from skillkeep.reading.skill_lists import stamp, visible_skills
+from skillkeep.skills.summary import SkillSummary
 from skillkeep.store.library import catalog
-from skillkeep.store.library.catalog import Skill
+from skillkeep.store.library.catalog import ListEntry, Skill
+
+_PAGE = 1_000
+# A character may take 12 bytes in Lambda's answer.
+_PAGE_CHARACTERS = 350_000
+
+
+class ListToSync(Input):
+    # The `stamp` of an earlier answer.
+    since: Text | None = None
+    cursor: Cursor | None = None
+
+
+class SkillToSync(SkillSummary):
+    publishedAt: float
+
+
+class SkillsToSync(TypedDict):
+    stamp: str
+    skills: list[SkillToSync]
+    nextCursor: NotRequired[str]
 
 
 class SkillFiles(Input):
     skill: Text
     revision: RevisionNumber | None = None
+    # The revision that the caller has. Asking for it again does not count as a fetch.
+    held: RevisionNumber | None = None
 
 
 class FileToPull(TypedDict):
@@ -54,6 +80,8 @@ def skill_files(caller: Caller, asked: SkillFiles) -> FilesToPull:
         and caller.can_read(one.path)
     ]
     revision = folder.revision.number
+    if revision != asked.held:
+        caller.call.log["fetched"] = skill.path
     return {
         **state_of(skill),
         "revision": revision,
@@ -62,6 +90,22 @@ def skill_files(caller: Caller, asked: SkillFiles) -> FilesToPull:
         "files": files,
         "linked": linked,
     }
+
+
+def list_to_sync(caller: Caller, asked: ListToSync) -> SkillsToSync:
+    """Lists the skills that the key can use now, or none if nothing has changed `since`."""
+    answer: SkillsToSync = {"stamp": stamp(caller), "skills": []}
+    if asked.since == answer["stamp"]:
+        return answer
+    size, last = 0, ""
+    for listed in visible_skills(caller, ListEntry, from_cursor("name", asked.cursor), _PAGE + 1):
+        if len(answer["skills"]) == _PAGE or size > _PAGE_CHARACTERS:
+            return {**answer, "nextCursor": to_cursor("name", last)}
+        skill, last = listed.skill, listed.skill.name
+        if not skill.suspended and (skill.mode == "local" or caller.key.has("run")):
+            answer["skills"].append({**listed.summary, "publishedAt": skill.current.published_at})
+            size += len(skill.current.description) + len(skill.current.argument_hint or "")
+    return answer
 
 
 def _require_not_removed(caller: Caller, text: str) -> None:

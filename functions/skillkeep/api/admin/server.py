@@ -24,6 +24,7 @@ from skillkeep.calls.http import Request, Response, lambda_handler, respond_with
 from skillkeep.calls.tool import Action
 from skillkeep.errors import not_found
 from skillkeep.reading import ids
+from skillkeep.reading.skill_lists import change_marker_rows
 from skillkeep.store.aws.table import Key
 from skillkeep.store.jobs import job_row
 
@@ -53,6 +54,7 @@ _RECORDS: tuple[Action[Any, Any], ...] = (
     Action(skills.resume_skill, "write", is_shared, _skill_rows),
     Action(skills.remove_skill, "write", is_shared, _skill_rows),
     Action(skills.restore_skill, "write", is_shared, _skill_rows),
+    Action(pulling.list_to_sync, "read", rows=lambda org, _asked: change_marker_rows(org)),
     Action(pulling.skill_files, "read", rows=_skill_rows),
     Action(skills.diff_skill, "propose", is_shared, _skill_rows),
     Action(drafts.list_drafts, "propose", lambda _own, asked: asked.shared),
@@ -76,6 +78,7 @@ _RECORDS: tuple[Action[Any, Any], ...] = (
     Action(connectors.test_connector, "admin", names_another_org),
     Action(connectors.remove_connector, "admin", names_another_org),
     Action(usage.get_usage, "admin", names_another_org),
+    Action(usage.list_unused, "admin", names_another_org),
     Action(usage.list_runs, "admin", names_another_org),
     Action(billing.list_usage, "admin", billing.reaches_beyond),
     Action(exposure.reset_exposure, "write", exposure.reaches_beyond),

@@ -14,16 +14,31 @@ from skillkeep.calls.caller import Caller
 from skillkeep.inputs import NUMBER, Cursor, Text, from_cursor, to_cursor
 from skillkeep.limits import DAY
 from skillkeep.runs import answers, states
+from skillkeep.store.accounts import accounts
+from skillkeep.store.library import catalog
+from skillkeep.store.library.catalog import SHARED
 from skillkeep.store.runs import history, usage
 from skillkeep.store.runs.quotas import day_of
 from skillkeep.text import paths
 from skillkeep.text.times import iso_time
+from skillkeep.threads import side_by_side
 
 _PAGE = 2_000
 
 
-class GetUsage(InOrg):
+class LastDays(InOrg):
     days: Annotated[int, Field(ge=1, le=3_660), NUMBER] = 31
+
+    @property
+    def first_day(self) -> str:
+        return day_of(time.time() - (self.days - 1) * DAY)
+
+
+class Unused(TypedDict):
+    unused: list[str]
+
+
+class GetUsage(LastDays):
     cursor: Cursor | None = None
 
 
@@ -87,7 +102,7 @@ def get_usage(caller: Caller, asked: GetUsage) -> UsagePage:
     """Gets the usage of the last days."""
     org = administered(caller, asked.org)
     states.settle(org.name)
-    after = from_cursor("usage", asked.cursor) or day_of(time.time() - (asked.days - 1) * DAY)
+    after = from_cursor("usage", asked.cursor) or asked.first_day
     grouped = groupby(usage.lines_after(org.name, after), key=lambda line: (line.day, line.path))
     rows = [_over_all_keys(*where, list(lines)) for where, lines in islice(grouped, _PAGE)]
     page: UsagePage = {
@@ -100,6 +115,26 @@ def get_usage(caller: Caller, asked: GetUsage) -> UsagePage:
         last, _ = rows[-1]
         page["nextCursor"] = to_cursor("usage", usage.after_skill(last["day"], last["path"]))
     return page
+
+
+def list_unused(caller: Caller, asked: LastDays) -> Unused:
+    """Lists the paths of the skills that nobody has run or fetched in the last days.
+
+    In the operator's own organisation, a shared skill counts as used if any client used it.
+    """
+    org = administered(caller, asked.org)
+
+    def used_by(name: str) -> set[str]:
+        lines = usage.lines_after(name, asked.first_day)
+        return {line.path for line in lines if line.counts["runs"] or line.counts["fetches"]}
+
+    used = used_by(org.name)
+    if caller.key.has("operator") and org.name == caller.org.name:
+        by_clients = side_by_side(used_by, [one.name for one in accounts.list_orgs()])
+        used.update(p for some in by_clients for p in some if paths.is_within(p, "/shared"))
+    every = (one.skill.path for name in (org.name, SHARED) for one in catalog.every_skill(name))
+    given = (path for path in every if paths.is_within_any(path, ["/skills", *org.shared]))
+    return {"unused": sorted(path for path in given if path not in used and caller.covers(path))}
 
 
 def _over_all_keys(day: str, path: str, lines: list[usage.Line]) -> tuple[DayOfSkill, Fetches]:

@@ -26,7 +26,9 @@ def _show_turn(caller: Caller, asked: get_run.GetRun) -> dict[str, Any]:
     # The page sends its own Idempotency-Key, and a new one each time, so it needs no word on that.
     shown, problem = run.model_copy(update={"has_idempotency_key": False}), None
     try:
-        answer: dict[str, Any] = dict(answers.answer_with(shown, output, with_trace=True))
+        answer: dict[str, Any] = dict(
+            answers.answer_with(shown, output, caller.call.base_url, with_trace=True)
+        )
     except ApiError as error:
         answer, problem = error.details, pages.in_plain_words(error)
     ended_as = run.outcome and run.outcome.code

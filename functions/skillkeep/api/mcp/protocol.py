@@ -21,6 +21,7 @@ MISSING_CAPABILITY = -32021
 UNSUPPORTED_VERSION = -32022
 
 _META = "io.modelcontextprotocol/"
+VERSION_IN_META = f"{_META}protocolVersion"
 _NAMED_BY = {
     "tools/call": "name",
     "resources/read": "uri",
@@ -79,23 +80,26 @@ def read_message(body: Any, headers: dict[str, str]) -> Message | None:
 
     meta = params["_meta"] if isinstance(params.get("_meta"), dict) else {}
     header = headers.get("mcp-protocol-version")
-    if f"{_META}protocolVersion" not in meta and header != MODERN:
+    if VERSION_IN_META not in meta and header != MODERN:
         if method == "initialize" or header is None or header in HANDSHAKE:
             return Message(method, params, is_modern=False)
         raise _unsupported(header)
-    version = meta.get(f"{_META}protocolVersion")
+    version = meta.get(VERSION_IN_META)
     if not (isinstance(version, str) and isinstance(meta.get(f"{_META}clientCapabilities"), dict)):
         message = f"params._meta needs {_META}protocolVersion and {_META}clientCapabilities."
         raise RpcError(INVALID_PARAMS, message, 400)
-    expected = {"MCP-Protocol-Version": version, "Mcp-Method": method}
-    if (name := params.get(_NAMED_BY.get(method, ""))) is not None:
-        expected["Mcp-Name"] = name
-    for field, value in expected.items():
+    for field, value in repeated_in_headers(method, params, version).items():
         if _decoded(headers.get(field.lower(), "").strip()) != value:
             raise RpcError(HEADER_MISMATCH, f"The {field} header does not match the body.", 400)
     if version != MODERN:
         raise _unsupported(version)
     return Message(method, params, is_modern=True)
+
+
+def repeated_in_headers(method: str, params: dict[str, Any], version: Any) -> dict[str, Any]:
+    repeated = {"MCP-Protocol-Version": version, "Mcp-Method": method}
+    name = params.get(_NAMED_BY.get(method, ""))
+    return repeated if name is None else {**repeated, "Mcp-Name": name}
 
 
 def _unsupported(version: str) -> RpcError:

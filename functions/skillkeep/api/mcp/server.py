@@ -1,9 +1,10 @@
 """The MCP Lambda."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Any, cast
 
-from skillkeep.api.mcp import protocol, results, skills, tasks
+from skillkeep.api.mcp import catalogue, prompts, protocol, results, skills, tasks
 from skillkeep.api.mcp.protocol import Message, RpcError
 from skillkeep.calls import http
 from skillkeep.calls.caller import Call, Caller, authenticate
@@ -12,11 +13,14 @@ from skillkeep.calls.schemas import schema_of
 from skillkeep.calls.tool import Action, Tool
 from skillkeep.errors import ApiError
 from skillkeep.inputs import without_strangers
+from skillkeep.reading.skill_lists import change_marker_rows
 from skillkeep.threads import within
 from skillkeep.tools.registry import TOOLS
 
+_CATALOGUE_SECONDS = 5
 _CAPABILITIES: dict[str, dict[str, Any]] = {
     "tools": {"listChanged": False},
+    "prompts": {"listChanged": False},
     "resources": {"listChanged": False, "subscribe": False},
     "extensions": {"io.modelcontextprotocol/skills": {"directoryRead": True}},
 }
@@ -35,6 +39,7 @@ def _respond(request: Request) -> Response:
     if request.headers.get("origin", request.origin) != request.origin:
         raise ApiError("forbidden", "Requests from other web origins are refused.")
     if request.method != "POST":
+        _caller(request.call)  # Some hosts begin with a GET, to learn that they must sign in.
         refusal = ApiError("invalid_request", "This server keeps no session or stream. Use POST.")
         request.call.log["outcome"] = refusal.code
         return json_response(http.error_body(refusal, request.call), 405, Allow="POST")
@@ -65,15 +70,17 @@ def _caller(call: Call) -> Caller:
 def _result(call: Call, message: Message) -> dict[str, Any]:
     if message.method == "tools/call":
         return _call_tool(call, message)
-    if message.method in skills.METHODS:
-        return _act(skills.METHODS[message.method], call, message)
+    if message.method == "tools/list":
+        return _list_tools(call)
+    if action := skills.METHODS.get(message.method) or prompts.METHODS.get(message.method):
+        return _act(action, call, message)
     if message.method in tasks.METHODS and message.is_modern:
         if not message.declares(tasks.EXTENSION):
             needed: dict[str, Any] = {"requiredCapabilities": {"extensions": {tasks.EXTENSION: {}}}}
             advice = "List the tasks extension among the client's capabilities."
             raise RpcError(protocol.MISSING_CAPABILITY, advice, 400, needed)
         return _act(tasks.METHODS[message.method], call, message)
-    caller = _caller(call)
+    _caller(call)
     match message.method, message.is_modern:
         case "initialize", False:
             asked = message.params.get("protocolVersion")
@@ -88,13 +95,23 @@ def _result(call: Call, message: Message) -> dict[str, Any]:
             }
         case "ping", False:
             return {}
-        case "tools/list", _:
-            allowed = (t for t in TOOLS.values() if t.scope == "any" or caller.key.has(t.scope))
-            return {"tools": [_describe(tool) for tool in allowed]}
         case "resources/templates/list", _:
             return {"resourceTemplates": []}
     status = 404 if message.is_modern else 200
     raise RpcError(protocol.METHOD_NOT_FOUND, "This server has no such method.", status)
+
+
+def _list_tools(call: Call) -> dict[str, Any]:
+    markers = change_marker_rows(call.credential.org) if call.credential else []
+    caller = within(http.ANSWER_SECONDS, lambda: authenticate(call, markers))
+    allowed = (tool for tool in TOOLS.values() if tool.scope == "any" or caller.key.has(tool.scope))
+    tools = {tool.name: _describe(tool) for tool in allowed}
+    if listing := tools.get("list_skills"):
+        # A host that gets no tools gives up on the server, so the catalogue may be left out.
+        with suppress(ApiError, TimeoutError):
+            describe = partial(catalogue.described, caller, listing["description"])
+            listing["description"] = within(_CATALOGUE_SECONDS, describe)
+    return {"tools": list(tools.values())}
 
 
 def _describe(tool: Tool[Any, Any]) -> dict[str, Any]:

@@ -12,12 +12,12 @@ from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError, not_found
 from skillkeep.inputs import Cursor, Input, Text, from_cursor, to_cursor
-from skillkeep.reading import listings
+from skillkeep.reading import ids, listings
 from skillkeep.reading.skill_lists import change_marker_rows, visible_skills
 from skillkeep.skills import hosts
 from skillkeep.store.aws.table import Key
 from skillkeep.store.library import catalog, pins
-from skillkeep.store.library.catalog import McpListEntry, Skill
+from skillkeep.store.library.catalog import McpListEntry
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text import paths
 from skillkeep.text.paths import SKILL_FILE
@@ -46,16 +46,19 @@ def _split(uri: str) -> tuple[str, str]:
 
 
 def _unknown() -> ApiError:
-    return not_found("Take a URI from skills/list.")
+    return not_found("Take a URI from skills/list, or a name from prompts/list.")
 
 
 def _rows(org: str, asked: Resource) -> list[Key]:
-    match = _URI.fullmatch(asked.uri)
-    libraries = (org, catalog.SHARED) if match else ()
-    name = match[1] if match else ""
+    return rows_of(org, match[1]) if (match := _URI.fullmatch(asked.uri)) else []
+
+
+def rows_of(org: str, name: str) -> list[Key]:
+    libraries = org, catalog.SHARED
     return [
         *(catalog.mcp_entry_row(library, name) for library in libraries),
         *(catalog.skill_row(library, name[-16:]) for library in libraries),
+        *ids.rows_for(org, name),
         catalog.change_marker_row(catalog.SHARED),
     ]
 
@@ -65,7 +68,8 @@ def _named(caller: Caller, library: str, name: str) -> McpListEntry | None:
     return pinned or caller.rows.get(catalog.mcp_entry_row(library, name), McpListEntry)
 
 
-def _offered(caller: Caller, name: str) -> McpListEntry:
+def find(caller: Caller, name: str) -> McpListEntry:
+    """Finds an available skill by the name that hosts know."""
     for library in caller.libraries:
         offered = _named(caller, library, name)
         aliased = caller.skill_at(catalog.skill_row(library, name[-16:]))
@@ -79,12 +83,8 @@ def _offered(caller: Caller, name: str) -> McpListEntry:
     raise _unknown()
 
 
-def _pointer(skill: Skill) -> tuple[dict[str, Any], str]:
-    return hosts.pointer(skill.name, skill.row, skill.current.description, skill.mode)
-
-
 def _entry(offered: McpListEntry) -> dict[str, Any]:
-    return offered.entry or _pointer(offered.skill)[0]
+    return offered.entry or hosts.pointer(offered.summary)[0]
 
 
 def list_skills(caller: Caller, asked: Listing) -> dict[str, Any]:
@@ -118,12 +118,14 @@ def get_skill(caller: Caller, asked: Resource) -> dict[str, Any]:
     name, path = _split(asked.uri)
     if path != SKILL_FILE:
         raise _unknown()
-    return {"skill": _entry(_offered(caller, name))}
+    return {"skill": _entry(find(caller, name))}
 
 
 def read_resource(caller: Caller, asked: Resource) -> dict[str, Any]:
     name, path = _split(asked.uri)
-    data = _bytes_of(_offered(caller, name), path)
+    data = _bytes_of(found := find(caller, name), path)
+    if path == SKILL_FILE and found.entry:
+        caller.call.log["fetched"] = found.skill.path
     content = {"mimeType": "application/octet-stream", "blob": base64.b64encode(data).decode()}
     with suppress(UnicodeDecodeError):
         text = data.decode()
@@ -141,7 +143,7 @@ def _bytes_of(offered: McpListEntry, path: str) -> bytes:
     if offered.entry is None:
         if path != SKILL_FILE:
             raise _unknown()
-        return _pointer(offered.skill)[1].encode()
+        return hosts.pointer(offered.summary)[1].encode()
     folder = SkillFolder(offered.skill, offered.skill.current)
     manifest = folder.manifest
     if path not in manifest.files:
@@ -155,7 +157,7 @@ def _bytes_of(offered: McpListEntry, path: str) -> bytes:
 
 def read_directory(caller: Caller, asked: Resource) -> dict[str, Any]:
     name, path = _split(asked.uri)
-    offered = _offered(caller, name)
+    offered = find(caller, name)
     skill = offered.skill
     if offered.entry is None:
         children = None if path else [(SKILL_FILE, True)]

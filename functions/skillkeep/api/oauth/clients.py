@@ -16,9 +16,11 @@ from authlib.oauth2 import OAuth2Error
 from authlib.oauth2.rfc6749 import ClientMixin, InvalidClientError
 from pydantic import AfterValidator, BaseModel, Field, ValidationError
 
+from skillkeep import limits
 from skillkeep.api.oauth.discovery import is_loopback
 from skillkeep.api.oauth.fetching import FetchError, json_at
 from skillkeep.store.accounts.accounts import Scope, digest_of
+from skillkeep.store.aws import cache
 
 SCOPES: list[Scope] = ["read", "run"]
 AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"]
@@ -26,6 +28,18 @@ AUTH_METHODS = ["none", "client_secret_post", "client_secret_basic"]
 _BROWSERS_OWN = ("javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "ftp")
 _URI = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]*:[\w.~:/?@!$&'()*+,;=%\[\]-]+", re.ASCII)
 _LONGEST_ID = 2_000
+_KEPT_SECONDS = 3_600
+# What these documents say. Their server refuses requests from some data centres.
+_KNOWN = {
+    "https://claude.ai/oauth/mcp-oauth-client-metadata": (
+        "Claude",
+        ("https://claude.ai/api/mcp/auth_callback",),
+    ),
+    "https://claude.ai/oauth/claude-code-client-metadata": (
+        "Claude Code",
+        ("http://localhost/callback", "http://127.0.0.1/callback"),
+    ),
+}
 
 
 def _redirect_uri(uri: str) -> str:
@@ -123,8 +137,15 @@ def registered(client_id: str) -> Client | None:
     return _client(client_id, found, "" if found.is_public else found.digest)
 
 
-def published_at(url: str) -> Client:
-    """Reads a client from its client ID metadata document."""
+def published_at(url: str, redirect_uri: str) -> Client:
+    """Returns the client of a client ID metadata document. One sign-in needs it three times."""
+    if url in _KNOWN and (known := Client(url, *_KNOWN[url])).check_redirect_uri(redirect_uri):
+        return known
+    period = time.time() // _KEPT_SECONDS
+    return cache.memory.get(("client", url, period), lambda: (_fetched(url), 256 * limits.KIB))
+
+
+def _fetched(url: str) -> Client:
     try:
         parts = urlsplit(_redirect_uri(url))
         if not parts.path.strip("/") or {".", ".."} & set(parts.path.split("/")):

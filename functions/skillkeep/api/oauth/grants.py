@@ -162,7 +162,9 @@ class Server(oauth.AuthorizationServer[Client, Any, Response]):
 
     def __init__(self, request: Request, parameters: Mapping[str, str]) -> None:
         super().__init__()
-        self.audience = f"{request.origin}/mcp"
+        self._audiences = f"{request.origin}/mcp", request.origin + accounts.FOR_THE_COMMAND_LINE
+        self._resource = (parameters.get("resource") or request.origin).rstrip("/").lower()
+        self.audience = self._audiences[self._resource == self._audiences[1]]
         self._request, self._parameters = request, parameters
         self._published: Client | None = None
         self.register_grant(_CodeGrant, [_S256Only()])
@@ -174,7 +176,9 @@ class Server(oauth.AuthorizationServer[Client, Any, Response]):
     def consent(self) -> oauth.AuthorizationEndpointMixin[Client, Any]:
         """Checks the request for authorization, and returns its grant."""
         if clients.is_a_url(client_id := self._parameters.get("client_id", "")):
-            self._published = clients.published_at(client_id)
+            self._published = clients.published_at(
+                client_id, self._parameters.get("redirect_uri", "")
+            )
         return self.get_consent_grant()
 
     def query_client(self, client_id: str) -> Client | None:
@@ -184,8 +188,7 @@ class Server(oauth.AuthorizationServer[Client, Any, Response]):
         return self._published or Client(client_id)
 
     def create_oauth2_request(self, request: Any) -> OAuthRequest:
-        resource = self._parameters.get("resource") or self.audience
-        if resource.rstrip("/").lower() not in (self.audience, self._request.origin):
+        if self._resource not in (*self._audiences, self._request.origin):
             raise OAuth2Error("The resource is not this server's /mcp.", error="invalid_target")
         return _Parameters(self._request, self._parameters)
 
@@ -200,7 +203,7 @@ class Server(oauth.AuthorizationServer[Client, Any, Response]):
 
     def _next_tokens(self, *, user: _Presented, request: OAuthRequest, **_: Any) -> dict[str, Any]:
         connection = user.connection
-        if connection.audience != self.audience:
+        if connection.audience not in self._audiences:
             raise oauth.InvalidGrantError("It was issued for another address of this server.")
         call = Call(Credential(connection.id, None), "", log=self._request.call.log)
         tokens = None

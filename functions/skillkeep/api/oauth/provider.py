@@ -127,7 +127,11 @@ def returning_person(request: Request, auth: AuthState) -> Person:
     address = str(claims.get("email") or "")
     # Microsoft Entra says this with a claim of its own.
     vouched = claims.get("email_verified", claims.get("xms_edov"))
-    if "@" not in address or str(vouched).lower() != "true":
+    if vouched is None or "@" not in address:
+        claim = "`email_verified` or, with Microsoft Entra, `xms_edov`" if address else "`email`"
+        message = f"Your organisation's sign-in does not send the claim {claim}."
+        raise ApiError("forbidden", f"{message} Ask its administrator to add that to the ID token.")
+    if str(vouched).lower() not in ("true", "1"):
         raise ApiError("forbidden", "Your organisation has not verified your email address.")
     if not address.isascii() or _domain_of(address) not in login.domains:
         raise ApiError("forbidden", "The account that you chose is not one of this organisation's.")

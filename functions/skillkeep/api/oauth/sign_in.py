@@ -114,7 +114,9 @@ def come_back(request: Request) -> Response:
 
 
 def _holder_of(request: Request, key_text: str) -> Person:
-    holder = caller_if_valid(replace(request.call, credential=accounts.credential_in(key_text)))
+    # With no audience, since a connection's token must not make another connection.
+    credential = accounts.credential_in(key_text)
+    holder = caller_if_valid(replace(request.call, credential=credential, audience=""))
     if holder:
         return Person(holder)
     raise ApiError(

@@ -44,16 +44,27 @@ for _name in ("mcp", "client", "httpx2", "httpcore2"):
 class Server:
     url: str
     token: str | None = field(repr=False)
+    header: str = ""
+
+    @property
+    def credentials(self) -> dict[str, str]:
+        if not self.token:
+            return {}
+        return (
+            {self.header: self.token} if self.header else {"Authorization": f"Bearer {self.token}"}
+        )
 
     def without_token(self, text: str) -> str:
         """Hides the token, which a server may repeat. Only escapes that hide it are undone."""
         if self.token is None:
             return text
-        text = plain = text.replace(self.token, "[token]")
+        # Without any scheme before it, as in `Token abc`.
+        secret = max(self.token.split(), key=len)
+        text = plain = text.replace(secret, "[token]")
         for _ in range(_LAYERS_OF_ESCAPES):
             plain = unescaped(plain).replace("\\/", "/")
-            if self.token in plain:
-                text = plain = plain.replace(self.token, "[token]")
+            if secret in plain:
+                text = plain = plain.replace(secret, "[token]")
         return text
 
 
@@ -68,7 +79,7 @@ def server_of(org: str, connector: Connector) -> Server:
         return Server(connector.url, None)
     token = read_token(org, connector.token_id)
     if token:
-        return Server(connector.url, token)
+        return Server(connector.url, token, connector.header)
     raise ConnectorError("Its token is missing, as after a restore. Add it again, with its token.")
 
 
@@ -154,19 +165,15 @@ class _Exchange(Generic[T]):
             group.cancel_scope.cancel()
 
     async def _converse(self, transport: CheckedTransport) -> None:
-        url, token = self._server.url, self._server.token
         http = httpx2.AsyncClient(
             transport=transport,
-            headers={
-                "Accept-Encoding": "identity",
-                **({"Authorization": f"Bearer {token}"} if token else {}),
-            },
+            headers={"Accept-Encoding": "identity", **self._server.credentials},
             timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
             trust_env=False,
         )
         # With no callbacks, it refuses a server that asks for the model, the user or files.
         client = Client(
-            streamable_http_client(url, http_client=http, max_sse_event_size=None),
+            streamable_http_client(self._server.url, http_client=http, max_sse_event_size=None),
             client_info=types.Implementation(name="skillkeep", version=__version__),
             # A server's schema could make the check take any time.
             validate_tool_results=False,

@@ -67,5 +67,9 @@ class Draft:
             raise RunEndedError(outcome)
         return None
 
+    def discard_answer(self) -> None:
+        self._replies = self._kept()[: -1 if self._first_piece is None else self._first_piece]
+        self._first_piece = None
+
     def _kept(self) -> list[Reply]:
         return [reply for reply in self._replies if not reply.is_abandoned]

@@ -1,6 +1,7 @@
 """What `connector add` and `connector test` ask of the run worker."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import mcp_types as types
@@ -19,12 +20,21 @@ _NAMED_TOOLS = 40
 
 
 def tools_to_add(
-    org: str, name: str, url: str, tools: list[str], token: str | None, assume_read_only: bool
+    org: str,
+    name: str,
+    url: str,
+    tools: list[str],
+    token: str | None,
+    header: str | None,
+    assume_read_only: bool,
 ) -> dict[str, Any]:
     wanted = list(dict.fromkeys(tools))
     same = None if token else connectors.of_org(Rows(), org).at_address(name, url)
     try:
         server = client.server_of(org, same) if same else Server(url, token)
+        server = replace(server, header=header or server.header)
+        if header and not server.token:
+            return {"problems": ["There is no token to send in that header."]}
         listed = client.list_tools(server, SECONDS)
     except ConnectorError as error:
         return {"problems": [f"The server cannot be used. {error}"]}

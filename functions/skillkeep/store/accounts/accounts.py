@@ -21,6 +21,8 @@ Scope = Literal["read", "run", "propose", "write", "admin", "operator"]
 # Those of a key that may do everything. `propose` would make its publishes drafts.
 SCOPES: tuple[Scope, ...] = ("read", "run", "write", "admin", "operator")
 _INCLUDED_IN: dict[Scope, Scope] = {"read": "run", "propose": "write"}
+# After the server's address: the audience of the command line's tokens, which count at /mcp too.
+FOR_THE_COMMAND_LINE = "/cli"
 ORG_NAME = r"[a-z0-9][a-z0-9-]{0,39}"
 KEY_ID = rf"{ORG_NAME}_[0-9a-f]{{12}}"
 # A key names its organisation, and a connection its key, so that one read fetches them all.
@@ -119,7 +121,7 @@ class Secret(Frozen):
 class Connection(ApiKey):
     """What a sign-in makes: a narrower key under another, with tokens in place of a key's text."""
 
-    # Where its tokens count: the URL of `/mcp`, or of `/console`.
+    # Where its tokens count: the URL of `/mcp`, `/console` or `/cli`.
     audience: str
     # The digest of its OAuth client's id. Empty for the console.
     client: str = ""
@@ -128,16 +130,23 @@ class Connection(ApiKey):
     grant: Secret | None = None
     code_challenge: str = ""
     redirect_uri: str = ""
+    # The refresh tokens of processes that began with the same one.
+    other_grants: list[Secret] = []
     # Earlier grants, each with the time of its use.
     spent: list[Secret] = []
 
     @property
+    def grants(self) -> list[Secret]:
+        return [*self.other_grants, *filter(None, [self.grant])]
+
+    @property
     def usable_until(self) -> float:
-        secrets = filter(None, (*self.tokens, self.grant))
+        secrets = (*self.tokens, *self.grants)
         return max((secret.ends_at for secret in secrets), default=self.created_at)
 
     def accepts(self, digest: str, audience: str) -> bool:
-        return audience == self.audience and any(token.matches(digest) for token in self.tokens)
+        doors = self.audience, re.sub(f"{FOR_THE_COMMAND_LINE}$", "/mcp", self.audience)
+        return audience in doors and any(token.matches(digest) for token in self.tokens)
 
     def attributes(self) -> dict[str, str | float]:
         # Its last run or job may outlast its last token.

@@ -40,6 +40,8 @@ class Connector(Frozen):
     added_at: float
     # Empty if it has no token.
     token_salt: str = ""
+    # The header that carries the token as it is. If empty, it is a bearer token.
+    header: str = ""
 
     @property
     def path(self) -> str:
@@ -94,11 +96,11 @@ def no_such_connector() -> ApiError:
 
 
 def add(
-    author: Author, org: Org, name: str, url: str, tools: list[ConnectorTool], token: str | None
+    author: Author, org: Org, described: Connector, token: str | None
 ) -> tuple[Connector, Connector | None]:
     """Adds a connector. Returns it and the one replaced, which works until this is complete."""
-    salt = random_id() if token else ""
-    connector = Connector(name=name, url=url, tools=tools, added_at=time.time(), token_salt=salt)
+    name, url = described.name, described.url
+    connector = described.model_copy(update={"token_salt": random_id() if token else ""})
     token_id = connector.token_id
 
     def announced(old: Connectors) -> Connectors:
@@ -108,7 +110,8 @@ def add(
 
     def successor_in(old: Connectors) -> Connector:
         same = None if token else old.at_address(name, url)
-        return connector.model_copy(update={"token_salt": same.token_salt}) if same else connector
+        kept = same and {"token_salt": same.token_salt, "header": connector.header or same.header}
+        return connector.model_copy(update=kept or {})
 
     if token and token_id:
         _update(author, org, announced)

@@ -6,9 +6,12 @@ All of a connection's secrets are in its one row, so each step is one conditiona
 import re
 import secrets
 import time
+from collections.abc import Iterator
+from itertools import count
 from typing import Any, NamedTuple
 
 from skillkeep import limits
+from skillkeep.errors import ApiError
 from skillkeep.store.accounts import accounts
 from skillkeep.store.accounts.accounts import Author, Connection, Scope, Secret, digest_of
 from skillkeep.store.aws import writes
@@ -20,8 +23,6 @@ _TEXT = re.compile(rf"sk[crt]_({accounts.CONNECTION_ID})_[0-9a-f]{{64}}")
 # Calls that are under way keep their token through a refresh, and a person has several browsers.
 _TOKENS_KEPT = 10
 _SPENT_KEPT = 20
-# A host's workers may refresh at the same moment. That is no sign of theft.
-_SAME_MOMENT_SECONDS = 10
 
 
 class Person(NamedTuple):
@@ -63,15 +64,28 @@ def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
     )
 
 
+def _session_ids(person: Person, audience: str) -> Iterator[str]:
+    for revoked_before in count():
+        named = f"{audience} {person.address}{' ' * revoked_before}"
+        yield f"{person.parent.key.id}_{digest_of(named)[:12]}"
+
+
+def _is_not_revoked(connection_id: str) -> bool:
+    connection = accounts.key_in(Rows(), connection_id)
+    return not (connection and connection.revoked)
+
+
 def open_session(person: Person, audience: str) -> tuple[Connection, str]:
     """Adds a token to the person's one console connection, so that runs outlast a session."""
     parent = person.parent.key
-    id_ = f"{parent.id}_{digest_of(f'{audience} {person.address}')[:12]}"
+    id_ = next(filter(_is_not_revoked, _session_ids(person, audience)))
     text = _new_text(TOKEN, id_)
     fresh = _new(person, id_, "Console", audience=audience, scopes=parent.scopes)
 
     def decide(old: Connection | None) -> Change[Connection]:
-        kept = old if old and not old.revoked else fresh
+        if old and old.revoked:
+            raise ApiError("conflict", "That sign-in has just been ended. Sign in again.")
+        kept = old or fresh
         tokens = _with_token(kept.tokens, text, limits.SESSION_SECONDS)
         return Change(kept.changed(tokens=tokens), person.parent.conditions())
 
@@ -121,12 +135,14 @@ def named_in(text: str) -> Connection | None:
 
 
 def holds(connection: Connection, text: str) -> bool:
-    known = filter(None, (*connection.tokens, connection.grant))
+    known = (*connection.tokens, *connection.grants)
     return any(secret.matches(digest_of(text)) for secret in known)
 
 
 def is_grant_of(connection: Connection, text: str) -> bool:
-    return connection.grant is not None and connection.grant.matches(digest_of(text))
+    is_spent = any(one.digest == digest_of(text) for one in connection.spent)
+    is_unspent = any(one.matches(digest_of(text)) for one in connection.grants)
+    return is_unspent or (is_spent and not is_replayed(connection, text))
 
 
 def redeem(holder: Author, connection: Connection, grant: str) -> Tokens | None:
@@ -136,10 +152,14 @@ def redeem(holder: Author, connection: Connection, grant: str) -> Tokens | None:
     def decide(old: Connection | None) -> Change[Connection] | None:
         if old is None or old.revoked or not is_grant_of(old, grant):
             return None
+        others = [one for one in old.grants if one.digest != digest_of(grant)]
+        # A second use must not begin its grace anew.
+        spent = [_secret(grant, 0)] * (len(others) < len(old.grants))
         renewed = old.changed(
+            other_grants=[one for one in others if one.is_current][-_TOKENS_KEPT:],
             tokens=_with_token(old.tokens, tokens.access, limits.TOKEN_SECONDS),
             grant=_secret(tokens.refresh, limits.CONNECTION_DAYS * limits.DAY),
-            spent=[*old.spent, _secret(grant, 0)][-_SPENT_KEPT:],
+            spent=[*old.spent, *spent][-_SPENT_KEPT:],
         )
         return Change(renewed, holder.conditions())
 
@@ -148,8 +168,11 @@ def redeem(holder: Author, connection: Connection, grant: str) -> Tokens | None:
 
 
 def is_replayed(connection: Connection, grant: str) -> bool:
-    """Says whether a spent grant is used again. Then either of its holders may be a thief."""
-    grace = _SAME_MOMENT_SECONDS if grant.startswith(REFRESH_TOKEN) else 0
+    """Says whether a spent grant is used again. Then either of its holders may be a thief.
+
+    Two processes of one host share a refresh token, and each uses it when its own time comes.
+    """
+    grace = limits.REFRESH_GRACE_SECONDS if grant.startswith(REFRESH_TOKEN) else 0
     return any(
         one.digest == digest_of(grant) and time.time() >= one.ends_at + grace
         for one in connection.spent

@@ -110,7 +110,12 @@ def _batch_get(keys: list[Key]) -> dict[Key, Item | None]:
 
 
 def query_page(
-    partition: str, *, prefix: str = "", after: str | None = None, limit: int | None = None
+    partition: str,
+    *,
+    prefix: str = "",
+    after: str | None = None,
+    limit: int | None = None,
+    is_reversed: bool = False,
 ) -> tuple[list[Item], str | None]:
     """Returns a page of items in sort key order, and where to go on."""
     request: dict[str, Any] = {
@@ -122,6 +127,8 @@ def query_page(
         request["ExpressionAttributeValues"][":prefix"] = {"S": prefix}
     if after:
         request["ExclusiveStartKey"] = key_attributes((partition, after))
+    if is_reversed:
+        request["ScanIndexForward"] = False
     if limit:
         request["Limit"] = limit
     table = settings.table()

@@ -52,6 +52,8 @@ class Revision(Frozen):
     python: bool | None = None
     # The SHA-256 digest of the archive of its own libraries, if it has any. `size` includes it.
     libraries: str = ""
+    # `disable-model-invocation`: only a person is to choose it.
+    is_manual: bool = False
     # If its publisher could change only a part of its collection: the paths of that part.
     reach: list[str] | None = None
 
@@ -62,7 +64,13 @@ class Revision(Frozen):
     @property
     def content(self) -> object:
         """What two revisions have in common if neither would change anything for the other."""
-        return self.sealed, self.digest, self.connectors, self.about, self.review, self.python
+        return (
+            (self.sealed, self.digest, self.is_manual),
+            self.connectors,
+            self.about,
+            self.review,
+            self.python,
+        )
 
 
 class Skill(Record):
@@ -141,6 +149,8 @@ class ListEntry(Record):
         }
         if hint := skill.current.argument_hint:
             summary["argumentHint"] = hint
+        if skill.current.is_manual:
+            summary["disableModelInvocation"] = True
         return summary
 
 

@@ -27,7 +27,6 @@ _UNSETTLED_SECONDS = 35 * DAY
 CACHE_READ_SHARE = 0.1
 # The template has a rule for each, which removes the long text of runs kept for up to so many days.
 _KEEP_TAGS = (1, 7, 30)
-_LINK_SECONDS = 3_600
 
 State = Literal["queued", "running", "ended"]
 Writer = Callable[[str, bytes, int], None]
@@ -115,9 +114,6 @@ class DeliveredFile(Frozen):
     sha256: str
     key: str
 
-    def link(self) -> str:
-        return bucket.download_link(self.key, self.name, _LINK_SECONDS)
-
 
 class Output(Frozen):
     """What a run has to show. Of the model's words, only what guard and review let through."""
@@ -169,6 +165,7 @@ class Run(Record):
     base_url: str
     # Requests and answers in turn, ending in this run's request.
     conversation: StoredJson
+    output_schema: StoredJson | None = None
     # The sources and references of the turns before.
     earlier: StoredJson | None = None
     # The objects that make up the work folder, oldest first: the last turn's and the request's

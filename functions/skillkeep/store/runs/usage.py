@@ -18,6 +18,7 @@ REMOVED = "_removed"
 # No path has a control character, and this one sorts before all that a path can have.
 _AND = "\x1f"
 _OUTCOME = "outcome_"
+_LATEST = 1_000
 
 
 class Line(NamedTuple):
@@ -88,6 +89,12 @@ def keeping(org: Org) -> Iterator[list[Write]]:
 def lines_after(owner: str, position: str) -> Iterator[Line]:
     """Yields the lines of an organisation, or of REMOVED, after a position or a day."""
     return (_line(item, owner) for item in table.query(f"usage#{owner}", after=position))
+
+
+def latest(org: str) -> list[Line]:
+    """Returns as many of the newest lines as one read gives."""
+    items, _ = table.query_page(f"usage#{org}", limit=_LATEST, is_reversed=True)
+    return [_line(item, org) for item in items]
 
 
 def _line(item: Item, owner: str) -> Line:
