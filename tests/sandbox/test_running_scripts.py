@@ -180,3 +180,10 @@ def test_a_result_may_repeat_the_callers_columns_though_the_skill_has_them(api, 
     listing = python("import os; print('out.csv' in os.listdir())")
     answer, heard = run(api, model, script("head.py"), listing, deliver("out.csv"), files=files)
     assert (printed(heard[1]), len(answer["files"])) == (str(is_callers), int(is_callers))
+
+
+def test_the_model_hears_that_its_code_changed_a_delivered_file(api, model):
+    first, second = (python(f"open('a.txt', 'w').write('{text}')") for text in ("Ann", "Anne"))
+    _, results = run(api, model, first, deliver("a.txt"), second)
+    told = 'deliver again, or the user gets the old one: ["a.txt"]'
+    assert [told in result for result in results] == [False, False, True]

@@ -266,9 +266,11 @@ def _take_in(
         )
     except ApiError as error:
         return error.code, [f"stopped: {error.message} No file was changed."]
+    outdated = list(filter(context.deliveries.has, changed))
     return "ok", [
         f"exitStatus: {ended.exit_status}",
         *(listed("changed", changed) or ["changed: []"]),
+        *listed("deliver again, or the user gets the old one", outdated),
         *listed("removed", removed),
         *listed("not kept, as links, special files or unfit names", left_out),
     ]
