@@ -32,6 +32,8 @@ ImageDraw.Draw(drawn).text((20, 20), textwrap.fill(text, 60), 'black', font_size
 (notes := PngImagePlugin.PngInfo()).add_text('Comment', secret, zip=True)
 drawn.save(png := io.BytesIO(), 'PNG', pnginfo=notes)
 if name == 'a.png': open(name, 'wb').write(png.getvalue())
+if name == 'deep.png':
+    drawn.convert('L').convert('I').point(lambda v: v * 200 + 9000).convert('I;16').save(name)
 if name == 'a.pdf': drawn.save(name)
 if name == 'a.docx': file = docx.Document(); file.add_picture(png); file.save(name)
 if name == 'a.html':
@@ -86,7 +88,7 @@ def test_a_picture_that_free_code_drew_is_delivered(api, model):
     assert len(run(api, model, draw, deliver("a.png"))[0]["files"]) == 1
 
 
-@pytest.mark.parametrize("name", ["a.png", "a.pdf", "a.docx", "a.html"])
+@pytest.mark.parametrize("name", ["a.png", "deep.png", "a.pdf", "a.docx", "a.html"])
 def test_a_scripts_picture_passes_by_its_words(api, model, name):
     calls = script("draw.py", name, "secret"), deliver(name), script("draw.py", name, "plain")
     answer, heard = run(api, model, *calls, deliver(name))

@@ -80,7 +80,10 @@ def _opened(data: bytes) -> Image.Image:
 
 def _flat(picture: Image.Image, ground: str) -> Image.Image:
     """Returns it upright, on a ground of this colour, and with nothing but its pixels."""
-    upright = ImageOps.exif_transpose(picture).convert("RGBA")
+    upright = ImageOps.exif_transpose(picture)
+    if upright.mode.startswith("I;16"):  # Pillow would make all above 255 white.
+        upright = upright.convert("I").point(lambda grey: grey / 256)
+    upright = upright.convert("RGBA")
     flat = Image.new("RGB", upright.size, ground)
     flat.paste(upright, mask=upright)
     return flat

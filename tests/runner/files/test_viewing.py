@@ -115,3 +115,9 @@ def test_a_model_of_ones_own_gets_the_picture_as_a_users(api, openai, monkeypatc
     result, shown = openai.requests[1]["messages"][-2:]
     assert (result["role"], shown["role"]) == ("tool", "user")
     assert shown["content"][0]["image_url"]["url"].startswith("data:image/png;base64,iVBOR")
+
+
+def test_a_scan_with_sixteen_bits_of_grey_is_not_shown_white(api, model):
+    Image.new("I;16", (9, 9), 0x4000).save(scan := io.BytesIO(), "PNG")
+    _, _, [seen] = view(api, model, "a.png", files=[attached("a.png", scan.getvalue())])
+    assert seen.getpixel((0, 0)) == (64, 64, 64)
