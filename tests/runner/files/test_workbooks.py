@@ -7,9 +7,11 @@ import httpx2
 import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
+from openpyxl.worksheet.table import Table
 
 from support.files import prose, skill
 from support.model import says, tool_results, uses, verdict
+from support.needs import need_programs
 from support.pictures import attached
 
 METHOD = " ".join(prose(60).split())
@@ -19,6 +21,14 @@ DELIVER = "deliver_file", {"path": "a.xlsx"}
 @pytest.fixture(autouse=True)
 def _coach(api):
     api.publish(skill("coach", METHOD, server=True))
+
+
+@pytest.fixture
+def office(stack, bubblewrap):
+    need_programs("soffice")
+    stack.set_sandbox(bubblewrap)
+    yield
+    stack.set_sandbox(None)
 
 
 def workbook(*cells):
@@ -105,3 +115,45 @@ def test_a_sheet_is_read_with_its_row_numbers_and_column_letters(api, model):
     book.save(data := io.BytesIO())
     _, [heard], _ = run(api, model, data.getvalue(), ("read_work_file", {"path": "a.xlsx"}))
     assert heard.splitlines()[1:4] == ["row,,B,,E", "3,,Item,,Price", "7,,,,9"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "result"),
+    [
+        ("=SUMPRODUCT(LEN(A1:B1))", 3),
+        ("=IFERROR(SUMPRODUCT(ABS(A1:B1)),0)", 35),
+        ('=SUMPRODUCT(--ISNUMBER(SEARCH("3",A1:B1)))>0', True),
+        ('="n"&SUMPRODUCT(1/COUNTIF(A1:B1,A1:B1))', "n2"),
+        ("=MATCH(2,INDEX(LEN(A1:B1),0),0)", 2),
+    ],
+)
+def test_a_function_of_each_cell_is_right_or_has_no_value(api, model, request, formula, result):
+    sent = workbook(5, 30, formula)
+    answer, _, [got] = run(api, model, sent, DELIVER, DELIVER)
+    assert ("each cell of a range" in answer["notices"][0], got) == (True, sent)
+    request.getfixturevalue("office")
+    answer, _, [got] = run(api, model, sent, DELIVER)
+    assert (first_row(got, data_only=True), first_row(got)[2]) == ([5, 30, result], formula)
+    assert "notices" not in answer
+
+
+@pytest.mark.usefixtures("office")
+def test_libreoffice_computes_the_formulas_of_a_table(api, model):
+    book = openpyxl.Workbook()
+    for row in (["Price", None, "=SUM(Sales[Price])"], [2], [3]):
+        book.active.append(row)
+    book.active.add_table(Table(displayName="Sales", ref="A1:A3"))
+    book.save(data := io.BytesIO())
+    assert first_row(run(api, model, data.getvalue(), DELIVER)[2][0], data_only=True)[2] == 5
+
+
+@pytest.mark.usefixtures("office")
+@pytest.mark.parametrize("cell", ["=IFERROR(MYRATE(1),5)", "=IFERROR(_xlfn.NEWER(1),5)", "=A1"])
+def test_what_libreoffice_cannot_compute_has_no_value_either(api, model, cell):
+    answer, _, [got] = run(api, model, sent := workbook(cell), DELIVER, DELIVER)
+    assert (len(answer["notices"]), got) == (1, sent)
+
+
+def test_a_librarys_zero_is_not_left_as_a_result(api, model):
+    sent = with_sheet(workbook("=MYRATE(1)"), b"<v></v>", b"<v>0</v>")
+    assert first_row(run(api, model, sent, DELIVER, DELIVER)[2][0], data_only=True) == [None]

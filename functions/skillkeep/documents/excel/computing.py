@@ -20,33 +20,56 @@ from skillkeep.documents.result import Source
 _NAMED = 20
 # Texts and sheets' names are matched only to pass over them.
 _CALL = re.compile(r""""[^"]*"|'[^']*'|([\w.]+)\(""")
+_SEVERAL = re.compile(r"(\w+):(?!\1$)")
+# These take their arguments as arrays, even in an ordinary formula.
+_MAKE_ARRAYS = {
+    "SUMPRODUCT",
+    "LOOKUP",
+    "AGGREGATE",
+    "MMULT",
+    "_XLWS.FILTER",
+    "_XLWS.SORT",
+    "UNIQUE",
+}
+_LOOKS_UP_IN_A_CALL = re.compile(r"INDEX\([^,]*\(|(XLOOKUP|MATCH)\([^,()]*,[^,)]*\(", re.IGNORECASE)
+_WHOLE_RANGES = {"SUMPRODUCT", "SUM", "IFERROR"}
+
+# By sheet, the cells with a formula.
+_Results = dict[str, list[Element]]
 
 
-def compute(source: Source, *, to: str) -> Iterator[str]:
-    """Writes the workbook `to` a file if it lacked results. Yields, in JSON, what is amiss."""
+def compute(source: Source, *, to: str, bare: str, by_office: str = "") -> Iterator[str]:
+    """Writes the workbook `to` a file if it lacked results. Yields, in JSON, what is amiss.
+
+    Where LibreOffice may do better, it also writes `bare`, which has none of those results. What
+    LibreOffice makes of that can then be given as `by_office`, in place of the library's results.
+    """
     workbook = main_part(source)
     root = workbook.parse()
     # Some libraries save a 0 for every formula, and leave the calculating to Excel.
     awaits = any(is_true(one.get("fullCalcOnLoad")) for one in root.iter(f"{S}calcPr"))
-    parts = {
-        entry.get("name", ""): part
-        for entry in root.iterfind(f"{S}sheets/{S}sheet")
-        if (part := workbook.follow(entry.get(f"{R}id"))) and b"f>" in part.read()
-    }
+    parts = _sheets_with_formulas(workbook)
     sheets = {name: part.parse() for name, part in parts.items()}
     cells = {name: _formula_cells(sheet) for name, sheet in sheets.items()}
     open_cells = {name: [c for c in cells[name] if _is_open(c, awaits)] for name in cells}
     not_computed = ""
-    if count := sum(map(len, open_cells.values())):
-        formulas = (cell.findtext(f"{S}f") for some in cells.values() for cell in some)
-        computed, why_not = _computed(source.data, filter(None, formulas))
-        if computed:
-            for name, part in parts.items():
-                _fill(open_cells[name], cells[name], computed.beside(part))
-            changed = {parts[name].name: sheets[name] for name in parts if open_cells[name]}
-            Path(to).write_bytes(workbook.archive_with(changed))
+    if every := [cell for some in open_cells.values() for cell in some]:
+        changed = {parts[name].name: sheets[name] for name in parts if open_cells[name]}
+        formulas = [cell.find(f"{S}f") for some in cells.values() for cell in some]
+        results, why_not = _of_office(by_office) if by_office else _computed(source.data, formulas)
+        has_zeros = any(cell.findtext(f"{S}v") == "0" for cell in every)
+        for cell in every:
+            etree.strip_elements(cell, f"{S}v")
+        if _is_for_office(formulas, results, why_not):
+            Path(bare).write_bytes(workbook.archive_with(changed))
+        if results:
+            for name in filter(open_cells.get, parts):
+                _fill(open_cells[name], cells[name], results[name])
         else:
+            count = len(every)
             not_computed = f"{count:,} formula(s) have no value until Excel opens it: {why_not}"
+        if results or has_zeros:
+            Path(to).write_bytes(workbook.archive_with(changed))
     errors = [
         f"{name}!{cell.get('r')} is {cell.findtext(f'{S}v')}"
         for name in cells
@@ -55,6 +78,14 @@ def compute(source: Source, *, to: str) -> Iterator[str]:
     ]
     more = [f"and {len(errors) - _NAMED:,} more"] * (len(errors) > _NAMED)
     yield json.dumps({"errors": ", ".join([*errors[:_NAMED], *more]), "notComputed": not_computed})
+
+
+def _sheets_with_formulas(workbook: Part) -> dict[str, Part]:
+    return {
+        entry.get("name", ""): part
+        for entry in workbook.parse().iterfind(f"{S}sheets/{S}sheet")
+        if (part := workbook.follow(entry.get(f"{R}id"))) and b"f>" in part.read()
+    }
 
 
 def _formula_cells(sheet: Element) -> list[Element]:
@@ -68,15 +99,50 @@ def _is_open(cell: Element, awaits_calculation: bool) -> bool:
     return not saved and (saved is None or kind != "str")
 
 
-def _computed(data: bytes, formulas: Iterable[str]) -> tuple[Part | None, str]:
-    """Returns the workbook with all formulas computed, or else why that cannot be."""
+def _computed(data: bytes, formulas: list[Element]) -> tuple[_Results, str]:
+    """Returns the results of all formulas, or else why there are none."""
     # Not even the other cells, since IFERROR would turn such a call into a wrong value.
-    if unknown := _unknown_functions(formulas):
-        return None, f"the function(s) {', '.join(unknown[:_NAMED])} cannot be computed here."
+    if unknown := _unknown_functions(one.text or "" for one in formulas):
+        return {}, f"the function(s) {', '.join(unknown[:_NAMED])} cannot be computed here."
+    if spread := sorted({name for one in formulas for name in _called_for_each_cell(one)}):
+        return {}, f"{', '.join(spread[:_NAMED])} cannot be computed here for each cell of a range."
     try:
-        return main_part(Source(formualizer.recalculate_xlsx_bytes(data)["bytes"])), ""
+        return _results_in(formualizer.recalculate_xlsx_bytes(data)["bytes"]), ""
     except (OSError, RuntimeError, ValueError) as error:
-        return None, str(error).rpartition("failed: ")[2][:300] + "."
+        return {}, str(error).rpartition("failed: ")[2][:300] + "."
+
+
+def _of_office(path: str) -> tuple[_Results, str]:
+    results = _results_in(Path(path).read_bytes())
+    formulas = (cell.findtext(f"{S}f") for some in results.values() for cell in some)
+    # LibreOffice writes a function that it does not know in lower case.
+    if any(name.islower() for one in formulas for name in _CALL.findall(one)):
+        return {}, "LibreOffice lacks a function."
+    return results, ""
+
+
+def _results_in(data: bytes) -> _Results:
+    parts = _sheets_with_formulas(main_part(Source(data)))
+    return {name: _formula_cells(part.parse()) for name, part in parts.items()}
+
+
+def _is_for_office(formulas: list[Element], results: _Results, why_not: str) -> bool:
+    # Only a formula's own cell is filled, so the rest of an array would stay wrong.
+    if any(one.get("t") == "array" and _SEVERAL.match(one.get("ref", "")) for one in formulas):
+        return False
+    has_errors = any(cell.get("t") == "e" for some in results.values() for cell in some)
+    return has_errors or not (results or "CIRC" in why_not)
+
+
+def _called_for_each_cell(formula: Element) -> set[str]:
+    """Returns the functions that Excel may apply to each cell of a range, as in an array formula.
+
+    The library gives them only the first cell, or fails, so SUMPRODUCT(LEN(A1:A9)) would be wrong.
+    """
+    text = formula.text or ""
+    called = {name.upper().rpartition("_XLFN.")[2] for name in _CALL.findall(text) if name}
+    has_arrays = formula.get("t") == "array" or "{" in text or _LOOKS_UP_IN_A_CALL.search(text)
+    return called - _WHOLE_RANGES if has_arrays or called & _MAKE_ARRAYS else set()
 
 
 def _unknown_functions(formulas: Iterable[str]) -> list[str]:
@@ -93,11 +159,10 @@ def _unknown_functions(formulas: Iterable[str]) -> list[str]:
     return unknown
 
 
-def _fill(open_cells: list[Element], cells: list[Element], computed: Part) -> None:
-    results = dict(zip(cells, _formula_cells(computed.parse()), strict=True)) if open_cells else {}
+def _fill(open_cells: list[Element], cells: list[Element], computed: list[Element]) -> None:
+    results = dict(zip(cells, computed, strict=True))
     for cell in open_cells:
         cell.attrib.pop("t", None)
         if kind := results[cell].get("t"):
             cell.set("t", kind)
-        etree.strip_elements(cell, f"{S}v")
         cell.find(f"{S}f").addnext(results[cell].find(f"{S}v"))

@@ -63,7 +63,7 @@ class Deliveries:
         # Of a script's file, the model wrote only the code or arguments, which are reviewed.
         written = f"{path}\n\n{data.decode()}" if is_new else name
         try:
-            computed = workbooks.with_values(name, data)
+            computed = workbooks.with_values(name, data, inspector.programs)
             data, text = inspector.inspect(
                 name, computed.data, is_scripts=is_scripts, original=data
             )

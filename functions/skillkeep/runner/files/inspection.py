@@ -47,7 +47,7 @@ class Inspector:
         self._folder = folder
         self._work = work
         self._guard = guard
-        self._programs = programs
+        self.programs = programs
         # By the digest of a file that holds nothing sealed: the digests of its parts.
         self._open_parts: dict[str, set[str]] = {}
         self._exempted: set[str] = set()
@@ -128,7 +128,7 @@ class Inspector:
             if len(pictures) != len(digests):
                 raise NotDeliveredError("It has a picture that cannot be checked.")
             try:
-                return Path(folder, "clean").read_bytes(), self._programs.text_in(pictures)
+                return Path(folder, "clean").read_bytes(), self.programs.text_in(pictures)
             except ProgramError as error:
                 raise NotDeliveredError(f"A script's picture must be checked. {error}") from None
 

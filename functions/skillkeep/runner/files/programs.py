@@ -11,7 +11,7 @@ from skillkeep.runner.files import exchange, sandbox
 from skillkeep.store.aws import table
 
 _SECONDS = 90
-_TO_PDF = 'soffice --headless --norestore --convert-to "$1" --outdir out in.* >&2'
+_CONVERT = 'soffice --headless --norestore --convert-to "$1" --outdir out in.* >&2'
 _SHEET_TO_A_PAGE = 'pdf:calc_pdf_Export:{"SinglePageSheets":{"type":"boolean","value":"true"}}'
 # Mode 11 finds scattered text, such as a chart's labels.
 _OCR = 'set -e; for one in *; do tesseract "$one" - --psm 11 >> ../text; done; mv ../text .'
@@ -35,7 +35,10 @@ class Programs:
         # An Office file can link to local paths, so no other file goes where sealed ones have been.
         kind = "sealed" if is_sealed else "office"
         export = _SHEET_TO_A_PAGE if is_sheets else "pdf"
-        return self._run("soffice", kind, _TO_PDF, [export], {f"in.{extension}": data})
+        return self._run("soffice", kind, _CONVERT, [export], {f"in.{extension}": data})
+
+    def recalculated(self, workbook: bytes) -> bytes:
+        return self._run("soffice", "office", _CONVERT, ["xlsx"], {"in.xlsx": workbook})
 
     def text_in(self, pictures: Iterable[bytes]) -> str:
         files = {str(number): data for number, data in enumerate(pictures)}
