@@ -157,3 +157,10 @@ def test_what_libreoffice_cannot_compute_has_no_value_either(api, model, cell):
 def test_a_librarys_zero_is_not_left_as_a_result(api, model):
     sent = with_sheet(workbook("=MYRATE(1)"), b"<v></v>", b"<v>0</v>")
     assert first_row(run(api, model, sent, DELIVER, DELIVER)[2][0], data_only=True) == [None]
+
+
+def test_the_model_reads_the_values_that_would_be_delivered(api, model):
+    _, [heard], _ = run(
+        api, model, workbook(2, 3, "=A1*B1"), ("read_work_file", {"path": "a.xlsx"})
+    )
+    assert "1,2,3,6" in heard.splitlines()

@@ -23,6 +23,7 @@ from skillkeep.runner.abilities.ability import (
     refusal,
     schema_for_a_model,
 )
+from skillkeep.runner.files import workbooks
 from skillkeep.runner.files.inspection import NotDeliveredError
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.models.reply import Form
@@ -103,8 +104,12 @@ def _read(
     if key not in readings:
         # Only the last, for its next page, so that memory does not grow with the folder.
         readings.clear()
+        # With the values that its user will get.
+        data = workbooks.with_values(
+            asked.path, bytes_of(context, asked.path), context.programs
+        ).data
         with closing(ReaderProcess()) as reader:
-            readings[key] = _reading(reader, asked.path, bytes_of(context, asked.path))
+            readings[key] = _reading(reader, asked.path, data)
     text, notes = readings[key].text, readings[key].notes
     if text is None:
         return refusal("no_content", f"{NO_CONTENT} {readings[key].why_no_text}")
