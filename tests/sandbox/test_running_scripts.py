@@ -187,3 +187,9 @@ def test_the_model_hears_that_its_code_changed_a_delivered_file(api, model):
     _, results = run(api, model, first, deliver("a.txt"), second)
     told = 'deliver again, or the user gets the old one: ["a.txt"]'
     assert [told in result for result in results] == [False, False, True]
+
+
+def test_a_file_with_no_text_is_left_to_code(api, model):
+    reading = "read_work_file", {"path": "a.xls"}
+    _, [result] = run(api, model, reading, files=[{"name": "a.xls", "base64": "0M8R4AAA"}])
+    assert "Open it with code" in result

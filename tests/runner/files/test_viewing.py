@@ -121,3 +121,7 @@ def test_a_scan_with_sixteen_bits_of_grey_is_not_shown_white(api, model):
     Image.new("I;16", (9, 9), 0x4000).save(scan := io.BytesIO(), "PNG")
     _, _, [seen] = view(api, model, "a.png", files=[attached("a.png", scan.getvalue())])
     assert seen.getpixel((0, 0)) == (64, 64, 64)
+
+
+def test_a_file_that_was_never_made_is_missed_in_the_work_folder(api, model):
+    assert "Neither the work folder" in view(api, model, "chart.png")[1][0]

@@ -83,6 +83,7 @@ def test_errors_are_told_to_the_model_before_it_delivers(api, model):
     sent = workbook("=1/0", "=Gone!A1")
     answer, [heard], _ = run(api, model, sent, DELIVER)
     assert "Sheet!A1 is #DIV/0!, Sheet!B1 is #REF!" in heard
+    assert "skill_sealed" not in heard
     assert (answer["files"], answer["withheldFiles"]) == ([], 1)
     answer, _, [got] = run(api, model, sent, DELIVER, DELIVER)
     assert (first_row(got, data_only=True), answer["withheldFiles"]) == (["#DIV/0!", "#REF!"], 0)

@@ -38,6 +38,9 @@ _DESCRIPTION = (
     "Look at a picture, or at one page, slide or sheet of a PDF or Office file. `path` is a work "
     "file, a document or a file of the skill. Check what you have laid out before you deliver it."
 )
+_NO_SUCH_FILE = (
+    "Neither the work folder nor the skill has it. A document's path begins with /data/."
+)
 _SHEETS = ("xlsx", "xlsm", "xls", "ods")
 # What LibreOffice makes a PDF of.
 _CONVERTED = (*_SHEETS, "docx", "doc", "odt", "rtf", "pptx", "ppt", "odp", "svg")
@@ -119,7 +122,12 @@ class _Viewer:
                     return _Found(path, stored.read_bytes(), f"{folder.skill.path}/{path}")
                 sealed_in = None if stored.facts.is_quotable else folder
                 return _Found(path, stored.read_bytes(), sealed_in=sealed_in)
-        document = locate(authenticate(context.caller.call), written)
+        try:
+            document = locate(authenticate(context.caller.call), written)
+        except ApiError as error:
+            if error.code != "not_found" or written.startswith("/"):
+                raise
+            raise ApiError("no_content", _NO_SUCH_FILE) from None
         if document.file is None:
             raise ApiError("no_content", "That is a folder.")
         return _Found(document.name, document.file.read_bytes(), document.path)

@@ -12,7 +12,7 @@ from skillkeep.documents.process import ReaderProcess
 from skillkeep.documents.result import Reading
 from skillkeep.errors import ApiError
 from skillkeep.inputs import Input, as_meant, validate
-from skillkeep.reading.pages import NO_CONTENT, PageInput
+from skillkeep.reading.pages import PageInput
 from skillkeep.runner.abilities import scripts
 from skillkeep.runner.abilities.ability import (
     Ability,
@@ -112,7 +112,8 @@ def _read(
             readings[key] = _reading(reader, asked.path, data)
     text, notes = readings[key].text, readings[key].notes
     if text is None:
-        return refusal("no_content", f"{NO_CONTENT} {readings[key].why_no_text}")
+        advice = " Open it with code." * scripts.are_offered(context.folder)
+        return refusal("no_content", f"It has no text to read. {readings[key].why_no_text}{advice}")
     length = min(asked.length, limits.PAGE_CHARACTERS)
     content = paging.cut(text[asked.start : asked.start + length + 1], length)
     notice = [f"notice: {' '.join(notes)}"] if notes else []
@@ -143,7 +144,7 @@ def _deliver(context: RunContext, arguments: Arguments | None) -> Result:
             context.inspector, file, is_new=is_new, is_scripts=is_scripts
         )
     except NotDeliveredError as reason:
-        return refusal("skill_sealed", f"The file was not delivered. {reason}")
+        return refusal(reason.code, f"The file was not delivered. {reason}")
     if is_new:
         context.work.write(checked)
     context.deliveries.deliver(checked)

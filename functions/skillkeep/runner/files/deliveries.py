@@ -7,7 +7,12 @@ from skillkeep.documents import formula_cells, outgoing
 from skillkeep.errors import ApiError, quoted
 from skillkeep.runner.events import CopiesFound, Listener
 from skillkeep.runner.files import workbooks
-from skillkeep.runner.files.inspection import PIECE_CHARACTERS, Inspector, NotDeliveredError
+from skillkeep.runner.files.inspection import (
+    PIECE_CHARACTERS,
+    AmissError,
+    Inspector,
+    NotDeliveredError,
+)
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.guard.guard import Checked, CopyError, Guard
 from skillkeep.store.runs import runs
@@ -89,7 +94,7 @@ class Deliveries:
         warning = " ".join(filter(None, [errors, workbook.not_computed]))
         if warning not in ("", self._warnings.get(name)):
             self._warnings[name] = warning
-            raise NotDeliveredError(f"{warning} Mend that, or deliver it again as it is.")
+            raise AmissError(f"{warning} Mend that, or deliver it again as it is.")
 
     def deliver(self, checked: Checked[NamedFile]) -> None:
         """Delivers it under its bare name, in place of what came from the same path."""

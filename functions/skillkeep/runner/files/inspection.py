@@ -33,6 +33,14 @@ _EXEMPT_START = 100_000
 class NotDeliveredError(Exception):
     """Its message is for the model, which can write the file again."""
 
+    code = "skill_sealed"
+
+
+class AmissError(NotDeliveredError):
+    """Nothing in the file is sealed, but its user would find a fault."""
+
+    code = "invalid_request"
+
 
 class Inspected(NamedTuple):
     # As it may leave: a script's own pictures have lost their metadata.
