@@ -151,3 +151,18 @@ def test_a_file_that_hangs_libreoffice_is_given_up_and_the_run_goes_on(api, mode
     _, heard = run(api, model, view("a.docx"), python("print(1)"), files=files)
     assert "too much time" in json.loads(heard[0])["message"]
     assert printed(heard[1]) == "1"
+
+
+@pytest.mark.parametrize("is_delivered", [True, False])
+def test_a_scripts_smaller_copy_of_a_sealed_picture_is_guarded(api, model, is_delivered):
+    shrink = (
+        "import sys, PIL.Image as I; a = I.open(sys.argv[1])\n"
+        "a.resize((a.width - 9, a.height)).save('a.png')"
+    )
+    publish(api, {"scripts/shrink.py": shrink, "scripts/fees.png": picture_of(SECRET)})
+    copying = script("shrink.py", "../skill/scripts/fees.png")
+    if is_delivered:
+        answer, heard = run(api, model, copying, deliver("a.png"))
+        assert (answer["files"], "copies the skill's" in heard[1]) == ([], True)
+    else:
+        assert run(api, model, copying, view("a.png"), said=SECRET)[0]["withheld"] == 1

@@ -28,6 +28,7 @@ from skillkeep.runner.abilities.siblings import MissingSiblingError, Siblings
 from skillkeep.runner.abilities.skill_files import MISSING_PART, shown_files
 from skillkeep.runner.abilities.work_files import bytes_of
 from skillkeep.runner.files import programs, workbooks
+from skillkeep.runner.files.inspection import PICTURE_TYPES
 from skillkeep.runner.files.programs import ProgramError
 from skillkeep.runner.guard.findings import SealedText
 from skillkeep.store.library.files import SkillFolder
@@ -44,7 +45,7 @@ _NO_SUCH_FILE = (
 _SHEETS = ("xlsx", "xlsm", "xls", "ods")
 # What LibreOffice makes a PDF of.
 _CONVERTED = (*_SHEETS, "docx", "doc", "odt", "rtf", "pptx", "ppt", "odp", "svg")
-_VIEWED = (*_CONVERTED, "pdf", "png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "avif")
+_VIEWED = (*_CONVERTED, *PICTURE_TYPES, "pdf")
 
 
 class ViewFile(Input):
@@ -113,6 +114,8 @@ class _Viewer:
         if file := context.work.files.get(name := written.removeprefix("./")):
             if context.guard.is_a_sealed_file({file.content.sha256}):
                 raise ApiError("conflict", "That is a file of the skill. Give its path there.")
+            if file.is_scripts:
+                context.inspector.protect_declared_pictures()
             return _Found(name, bytes_of(context, name), file.source)
         if not written.startswith("/"):
             folder, path = self._siblings.resolve(written.removeprefix("../skill/"))

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import cached_property
 from hashlib import sha256
+from itertools import filterfalse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from skillkeep.documents.process import ReaderProcess
 from skillkeep.documents.result import Reading
 from skillkeep.runner.files.programs import ProgramError, Programs
 from skillkeep.runner.files.work_folder import WorkFolder
+from skillkeep.runner.guard.findings import SealedText
 from skillkeep.runner.guard.guard import Guard
 from skillkeep.store.library.files import SkillFolder
 from skillkeep.text.file_names import extension_of
@@ -26,6 +28,8 @@ from skillkeep.text.file_names import extension_of
 # The guard takes this much at a time, in about three seconds for each million.
 PIECE_CHARACTERS = 4_000_000
 _OCR_PICTURES = 100
+_DECLARED_PICTURES = 20
+PICTURE_TYPES = ("png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "avif")
 _EXEMPT_FILES = 20
 _EXEMPT_START = 100_000
 
@@ -59,6 +63,7 @@ class Inspector:
         # By the digest of a file that holds nothing sealed: the digests of its parts.
         self._open_parts: dict[str, set[str]] = {}
         self._exempted: set[str] = set()
+        self._protected: set[str] = set()
 
     def exempt_callers_files(self) -> None:
         """Lets the start of each of the caller's files pass the guard.
@@ -71,6 +76,25 @@ class Inspector:
         with closing(ReaderProcess()) as reader:
             for name, content in list(new.values())[:_EXEMPT_FILES]:
                 self._guard.exempt((reader.read(name, content.read()).text or "")[:_EXEMPT_START])
+
+    def protect_declared_pictures(self) -> None:
+        """Tells the guard the words in the largest sealed pictures that scripts get.
+
+        A script's own picture may be one of them in another size, and so with another digest.
+        """
+        sizes = {
+            path: facts.size
+            for path, facts in self._folder.manifest.files.items()
+            if facts.is_declared and not facts.is_quotable and extension_of(path) in PICTURE_TYPES
+        }
+        largest = sorted(sizes, key=lambda path: -sizes[path])[:_DECLARED_PICTURES]
+        with TemporaryDirectory() as folder, closing(ReaderProcess()) as reader:
+            for path in filterfalse(self._protected.__contains__, largest):
+                data, flat = self._folder.file(path).read_bytes(), Path(folder, "flat")
+                if reader.apply("pictures:view", data, page=1, is_sheet=False, to=str(flat)).text:
+                    words = self.programs.text_in([flat.read_bytes()])
+                    self._guard.protect(SealedText(self._folder, path, 0, words))
+                self._protected.add(path)
 
     @cached_property
     def _quotable(self) -> dict[str, str]:
@@ -136,6 +160,7 @@ class Inspector:
             if len(pictures) != len(digests):
                 raise NotDeliveredError("It has a picture that cannot be checked.")
             try:
+                self.protect_declared_pictures()
                 return Path(folder, "clean").read_bytes(), self.programs.text_in(pictures)
             except ProgramError as error:
                 raise NotDeliveredError(f"A script's picture must be checked. {error}") from None
