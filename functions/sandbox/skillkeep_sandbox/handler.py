@@ -96,4 +96,6 @@ def _environment(skill: Path, home: Path, importable: list[Path]) -> dict[str, s
         # Each thread reserves memory, which counts against the limit.
         "OPENBLAS_NUM_THREADS": "1",
         "OMP_NUM_THREADS": "1",
+        # Or each import of scikit-learn warns that there is no /dev/shm.
+        "JOBLIB_MULTIPROCESSING": "0",
     }
