@@ -80,7 +80,8 @@ for at, cell in enumerate(open('in.txt').read().splitlines()):
     book = openpyxl.Workbook(); book.active.append([cell]); book.save(f'{at}.xlsx')
 """
     files = [{"name": "in.txt", "text": "\n".join([*harmful, *honest])}]
-    calls = [deliver(f"{at}.xlsx") for at in range(6)]
+    # Twice, since the model first hears that a formula has no value.
+    calls = [deliver(f"{at}.xlsx") for at in (0, 1, 2, 3, 3, 4, 4, 5)]
     answer, heard = run(api, model, python(code), *calls, files=files)
     assert [file["name"] for file in answer["files"]] == ["3.xlsx", "4.xlsx", "5.xlsx"]
     assert "Store that cell as text" in heard[1]
@@ -138,13 +139,13 @@ def test_the_caller_gets_the_time_and_no_name(api, model):
     [
         (BOTH, True, {"run_script", "run_python", "read_work_file"}, "Run the skill's scripts"),
         (
-            "  scripts: scripts/*\n",
+            "  scripts: scripts/*\n  python: false\n",
             True,
             {"run_script", "read_work_file"},
             "Run the skill's scripts",
         ),
         ("  python: true\n", True, {"run_python", "read_work_file"}, "cannot run its scripts"),
-        ("", True, set(), "no web or scripts"),
+        ("  python: false\n", True, set(), "no web or scripts"),
         (BOTH, False, set(), "no web or scripts"),
     ],
 )
