@@ -234,3 +234,15 @@ def test_a_high_row_of_a_table_stays_in_it():
     ]
     text = read(*grid((50, 320), ("Risk", "Measure"), ("Fire", "Alarm")), *cells)
     assert text[2] == f"| {LEFT[0]} | {RIGHT[0]} |"
+
+
+def test_a_line_that_is_drawn_a_font_at_a_time_keeps_each_box_before_its_label():
+    boxes = "BT /F 10 Tf 50 600 Td [(o) -4400 (x)] TJ ET\n"
+    labels = "BT /F 10 Tf 60 600 Td [(Renew) -2400 (Cancel)] TJ ET\n"
+    data = drawn_pdf(boxes + labels, change=with_font(o="☐", x="☒"))
+    assert lines("a.pdf", data)[1] == "☐ Renew ☒ Cancel"
+
+
+def test_the_numbers_of_a_single_row_stay_apart():
+    row = text_at(50, 600, "Screws") + text_at(200, 600, "3") + text_at(300, 600, "250")
+    assert lines("a.pdf", drawn_pdf(row))[1] == "| Screws | 3 | 250 |"

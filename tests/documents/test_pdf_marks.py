@@ -88,3 +88,27 @@ def test_sentences_side_by_side_that_are_not_sorted_out_are_marked():
     halves = "and the left one goes on here", "while the right one says this"
     drawn = [text_at(x, y, halves[x > 50]) for y in (700, 686) for x in (50, 320)]
     assert lines("a.pdf", drawn_pdf("".join(drawn)))[0].endswith("columns that may be mixed up]")
+
+
+def with_glyph_font(encoding, collection):
+    """Adds a font G of two-byte codes, with no table of what they stand for."""
+
+    def change(writer):
+        system = {"Registry": "Adobe", "Ordering": collection, "Supplement": 0}
+        named = {"Type": "/Font", "BaseFont": "/G"}
+        glyphs = {**named, "Subtype": "/CIDFontType2", "CIDSystemInfo": system}
+        font = {**named, "Subtype": "/Type0", "Encoding": encoding, "DescendantFonts": [glyphs]}
+        writer.pages[0]["/Resources"]["/Font"][NameObject("/G")] = pdf_object(font)
+
+    return change
+
+
+def test_one_name_in_a_font_that_hides_its_letters_is_marked():
+    change = with_glyph_font("/Identity-H", "Identity")
+    assert mark("BT /G 10 Tf 99 600 Td <54fe3993> Tj ET", change=change) == "[Page 1: garbled]"
+
+
+def test_upright_lines_are_marked():
+    change = with_glyph_font("/UniJIS-UCS2-V", "Japan1")
+    drawing = "BT /G 10 Tf 300 500 Td <0041307f3093306a306e304a> Tj ET"
+    assert mark(drawing, change=change) == "[Page 1: has columns that may be mixed up]"

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import reduce
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, starmap
 
 from skillkeep.documents.pdf.direction import RIGHT_TO_LEFT, in_reading_order
 from skillkeep.documents.pdf.words import Box, Word
@@ -36,7 +36,7 @@ def phrases_of(words: list[Word], angle: int) -> list[Phrase]:
     phrases: list[Phrase] = []
     last = None
     is_leftward = not angle and bool(RIGHT_TO_LEFT.search("".join(word.text for word in words)))
-    for word in _from_the_left(words) if is_leftward else words:
+    for word in words if angle else _from_the_left(words, is_leftward):
         text, box, _, _ = word
         for _ in range(angle // 90):
             box = Box(-box.top, box.left, -box.bottom, box.right)
@@ -53,15 +53,26 @@ def phrases_of(words: list[Word], angle: int) -> list[Phrase]:
     return phrases
 
 
-def _from_the_left(words: list[Word]) -> list[Word]:
-    """Sorts the words of each line, since PDFium's order of mixed directions is unreliable."""
+def _from_the_left(words: list[Word], is_leftward: bool) -> list[Word]:
+    """Sorts the words of each line, which may be drawn a font or a direction at a time."""
     lines: list[list[Word]] = []
     for word in words:
-        if lines and abs(lines[-1][-1].box.middle - word.box.middle) <= word.box.height / 2:
+        box, last = word.box, lines[-1][-1].box if lines else None
+        if last and abs(last.middle - box.middle) <= min(last.height, box.height) / 2:
             lines[-1].append(word)
         else:
             lines.append([word])
-    return [word for line in lines for word in sorted(line, key=lambda one: one.box.left)]
+    ordered: list[Word] = []
+    for line in lines:
+        by_place = sorted(line, key=lambda one: one.box.left)
+        # Sorting would shuffle two texts that are printed over each other.
+        is_clear = is_leftward or by_place == line or not any(starmap(_overlap, pairwise(by_place)))
+        ordered += by_place if is_clear else line
+    return ordered
+
+
+def _overlap(left: Word, right: Word) -> bool:
+    return left.box.right - right.box.left > left.box.height / 4
 
 
 def _with_justified_lines_whole(phrases: list[Phrase]) -> list[Phrase]:

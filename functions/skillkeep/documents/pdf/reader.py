@@ -100,15 +100,22 @@ def _laid_out(source: Source, page: Page) -> tuple[str, list[str]]:
         source.note(notation.PICTURES, len(pictures := drawing.pictures(paper)))
         problems = {
             marks.SCAN: len(pictures) < len(drawing.images),
+            marks.GARBLED: text.has_guessed_letters(),
             marks.BOXES: drawing.has_tick_boxes(words, on_top.values),
             marks.FIGURE: drawing.has_figure(words, paper),
             marks.SYMBOLS: "\ufffd" in laid_out,
             marks.RIGHT_TO_LEFT: text.has_right_to_left,
-            marks.COLUMNS: is_doubtful,
+            marks.COLUMNS: is_doubtful or any(map(_runs_downward, words)),
         }
     problems[marks.DRAWN_ON] = on_top.has_drawings
     lines = filter(None, [laid_out, *on_top.comments])
     return "\n".join(lines), [problem for problem, applies in problems.items() if applies]
+
+
+def _runs_downward(word: Word) -> bool:
+    """Japanese and Chinese may be set in upright lines, which the layout does not follow."""
+    text, box, angle, _ = word
+    return not (angle or text.isascii()) and len(text) > 3 and box.height > 2 * box.width
 
 
 def _add_addresses(words: list[Word], links: list[tuple[Box, str]]) -> None:

@@ -3,7 +3,7 @@
 import math
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from statistics import median
 
 from skillkeep.documents import notation
@@ -46,8 +46,11 @@ def _fits(row: Row, table: list[Row], more_follows: bool) -> bool:
 
 
 def written(rows: list[Row]) -> Iterator[str]:
-    if len(rows) < 2:
-        yield from (" ".join(one.text for one in row) for row in rows)
+    # With only a space between them, 3 and 250 would read as one number.
+    if len(rows) == 1 and not any(
+        left.text[-1].isdigit() and right.text[0].isdigit() for left, right in pairwise(rows[0])
+    ):
+        yield " ".join(one.text for one in rows[0])
         return
     # Phrases that overlap from above lie in one column. Those that only touch do not.
     starts: list[float] = []

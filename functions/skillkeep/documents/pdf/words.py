@@ -195,6 +195,14 @@ class PageText:
         unknown = sum(pdfium.FPDFText_HasUnicodeMapError(self._handle, at) == 1 for at in sample)
         return unknown > len(sample) / 4
 
+    def has_guessed_letters(self) -> bool:
+        """Says whether a glyph's number stands for a letter, as it may in one name on a page."""
+        return any(
+            pdfium.FPDFText_HasUnicodeMapError(self._handle, self._text.index(letter)) == 1
+            for letter in set(self._text)
+            if letter > "\xff" and letter.isalpha()
+        )
+
     def _box(self, at: int) -> Box:
         found = self._rectangle
         pdfium.FPDFText_GetLooseCharBox(self._handle, at, found)
