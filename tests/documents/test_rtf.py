@@ -29,6 +29,12 @@ def rtf(body):
             ["here (https://a.b) and there"],
         ),
         (r"{\field{\*\fldinst FORMCHECKBOX{\*\formfield{\ffres1}}}{\fldrslt}} Yes", ["☒ Yes"]),
+        (r'5 {\field{\*\fldinst SYMBOL 109 \\f "Symbol" \\s 12}{\fldrslt\f2}}g', ["5 μg"]),
+        (
+            r"Plan: {\field{\*\fldinst FORMDROPDOWN{\*\formfield{\ffres1{\*\ffl Basic}"
+            r"{\*\ffl Plus}}}}{\fldrslt}}",
+            ["Plan: Plus"],
+        ),
         (
             r"{\header DRAFT\par}Fee{\super\chftn{\*\footnote Net.}}{\*\annotation Why?}",
             ["[Header: DRAFT]", "Fee [Note: Net.] [Comment: Why?]"],

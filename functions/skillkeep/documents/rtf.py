@@ -22,6 +22,7 @@ _TOKEN = re.compile(
 )
 _ESCAPE = re.compile(rb"\\'(..)|[\r\n]")
 _LINK = re.compile(r'HYPERLINK\s+"([^"]+)"')
+_SYMBOL = re.compile(r'\s*SYMBOL\s+(\d{1,5})\b(?:.*?\\f\s*"([^"]*)")?')
 _ASIDES = {
     **dict.fromkeys(("header", "headerl", "headerr", "headerf"), "Header"),
     **dict.fromkeys(("footer", "footerl", "footerr", "footerf"), "Footer"),
@@ -107,6 +108,8 @@ class _Reader:
         self._font_names: dict[int | None, str] = {}
         self._encodings: dict[int | None, str] = {}
         self._instruction = ""
+        # The entries of a form's list.
+        self._choices: list[str] = []
         self._to_skip = 0
 
     def lines_of(self, data: bytes) -> list[str]:
@@ -143,9 +146,20 @@ class _Reader:
                 self._add(text and f" {text}", "")
         elif word == "fldrslt" and (link := _LINK.search(self._instruction)):
             closed.story.line.add_address(link[1], since)
-        elif word == "fldinst" and "FORMCHECKBOX" in self._instruction:
-            result = self._settings["ffres"]
-            self._add("☒" if (self._settings["ffdefres"] if result == _UNSET else result) else "☐")
+        elif word == "fldinst":
+            self._add(self._unsaved_result())
+
+    def _unsaved_result(self) -> str:
+        """Most fields store their result as ordinary text, but these do not."""
+        result = self._settings["ffres"]
+        result = self._settings["ffdefres"] if result == _UNSET else result
+        if "FORMCHECKBOX" in self._instruction:
+            return "☒" if result else "☐"
+        if "FORMDROPDOWN" in self._instruction:
+            return "".join(self._choices[result : result + 1])
+        if found := _SYMBOL.match(self._instruction):
+            return symbols.symbol(found[2] or "", int(found[1])) or "\ufffd"
+        return ""
 
     def _word(self, word: str, number: int, *, is_optional: bool) -> None:
         group, story, self._to_skip = self._group, self._group.story, 0
@@ -187,8 +201,11 @@ class _Reader:
         if word in _ASIDES:
             group.story, group.looks = _Story(), group.looks - {"raised"}
         elif word in ("fonttbl", "fldinst"):
-            group.destination, self._instruction = word, ""
+            group.destination, self._instruction, self._choices = word, "", []
             self._settings |= {"ffres": _UNSET, "ffdefres": 0}
+        elif word == "ffl":
+            group.destination = word
+            self._choices.append("")
         elif word not in _ENTERED and word != "fldrslt":
             group.is_skipped = True
             self._source.note(_UNREAD.get(word, ""), word in _UNREAD)
@@ -221,6 +238,8 @@ class _Reader:
         group = self._group
         if group.destination == "fldinst":
             self._instruction = (self._instruction + text)[:2_000]
+        elif group.destination == "ffl" and self._choices:
+            self._choices[-1] = (self._choices[-1] + text)[:2_000]
         elif "hidden" in group.looks:
             self._source.note(notation.HIDDEN_TEXT, bool(text.strip()))
         elif "deleted" in group.looks:
