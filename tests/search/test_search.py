@@ -9,6 +9,7 @@ from skillkeep.store.library import document_index
 from skillkeep.threads import side_by_side
 from support.api import go_cold, object_keys, split_page
 from support.files import prose, skill
+from support.pdfs import drawn_pdf, text_at
 
 
 def test_documents_and_skills_are_found_by_the_same_rules(api):
@@ -172,3 +173,13 @@ def test_a_repeated_search_is_answered_by_the_rights_of_each_key(api):
     api.put_folder({"a/one.md": "walrus", "b/two.md": "walrus"})
     confined = api.new_key("read", paths=["/data/b"])
     assert [len(who.found("walrus")) for who in (api, confined, api)] == [2, 1, 2]
+
+
+def test_a_snippet_from_a_marked_page_carries_its_mark(api):
+    filler = "".join(text_at(50, 780 - 12 * n, "Some words of a page " * 4) for n in range(50))
+    form = filler + text_at(73, 100, "Insured") + "60 99 9 9 re S"
+    api.put("/data/a.pdf", drawn_pdf(form, filler + text_at(73, 100, "Signed")))
+    assert api.call("search_data", query="insured")["notice"] == (
+        "The snippet of /data/a.pdf stands under the mark [Page 1: has drawn boxes, not read]."
+    )
+    assert "notice" not in api.call("search_data", query="signed")

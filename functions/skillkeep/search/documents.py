@@ -8,10 +8,12 @@ from itertools import count, islice, takewhile
 from typing import IO, NamedTuple
 
 from skillkeep import deadline
+from skillkeep.documents.pdf import marks
 from skillkeep.search import ranking, terms
 from skillkeep.search.index_file import ADD_WORDS, IndexFile, writing
 from skillkeep.search.snippets import Finder, snippet
 from skillkeep.text import paging
+from skillkeep.text.file_names import extension_of
 
 PASSAGE_CHARACTERS = 2_000
 # So that a match across the end of a passage is still found.
@@ -20,6 +22,7 @@ _OVERLAP = 40
 _PASSAGE_BITS = 20
 _PASSAGE_MASK = (1 << _PASSAGE_BITS) - 1
 _PATH_WEIGHT = 2
+_PASSAGES_OF_A_PAGE = 20
 # Words this long also find the compounds that they begin, as German needs.
 _COMPOUND_LETTERS = 6
 
@@ -41,6 +44,8 @@ class Hit(NamedTuple):
     document: Indexed
     snippet: str
     start: int
+    # The mark of its page in a PDF, if that names a problem.
+    mark: str = ""
 
 
 def write_part(file: IO[bytes], documents: Iterable[tuple[Indexed, str]]) -> None:
@@ -178,4 +183,17 @@ def _hit(document: Indexed, file: PartFile, row: int, finder: Finder) -> Hit:
     is_passage = row & _PASSAGE_MASK
     start, text = file.passage(row if is_passage else row + 1)
     offset, shown = snippet(text, finder.best_offset(text) if is_passage else 0)
-    return Hit(document, shown, start + offset)
+    is_pdf = is_passage and extension_of(document.path) == "pdf"
+    return Hit(document, shown, start + offset, _mark(file, row, start + offset) if is_pdf else "")
+
+
+def _mark(file: PartFile, row: int, place: int) -> str:
+    """Returns the last mark up to a place in a passage, if it names a problem."""
+    first = max(row - _PASSAGES_OF_A_PAGE, row & ~_PASSAGE_MASK)
+    # A mark is one line, and passages end with a line where they can.
+    for earlier in range(row, first, -1):
+        start, text = file.passage(earlier)
+        if mark := marks.mark_before(text, place - start):
+            whole = marks.MARK_WITH_PROBLEMS.match(text, mark.start())
+            return whole[0] if whole else ""
+    return ""

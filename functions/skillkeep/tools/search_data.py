@@ -62,9 +62,14 @@ def search_data(caller: Caller, asked: SearchData) -> SearchResults:
             f"Search covers 50 MiB of text, so the {count} largest document(s) were matched by "
             "path only. Read them with get_content."
         )
+    notices += (
+        f"The snippet of {hit.document.path} stands under the mark {hit.mark}."
+        for hit in hits
+        if hit.mark
+    )
     results: list[SearchResult] = [
         {"uuid": documents.uuid_of(org, one.path), "path": one.path, "snippet": text, "start": at}
-        for one, text, at in hits
+        for one, text, at, _ in hits
     ]
     return {"results": results, "notice": " ".join(notices)} if notices else {"results": results}
 
