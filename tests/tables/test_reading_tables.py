@@ -135,7 +135,7 @@ def test_labels_with_values_above_a_table_are_not_its_header(table, above, names
 def test_a_total_is_named_and_a_firm_called_total_is_kept(table):
     sheet, rows = table("Firm,Land,Sales\nShell,UK,5\nBP,UK,6\nTotal,FR,7\nTotal,,18\n")
     assert [firm for firm, *_ in rows] == ["Shell", "BP", "Total"]
-    assert "nothing counts twice (row 5)" in sheet.notice
+    assert "Totals are left out (row 5)" in sheet.notice
     assert "do not add up (row 4)" in sheet.notice
 
 
@@ -194,3 +194,14 @@ def test_a_workbooks_currencies_are_not_mixed(table):
     sheet = sheet_of(["Price"], [5], [6])
     sheet["A2"].number_format, sheet["A3"].number_format = '"$"0', "0 [$€-407]"
     assert table(sheet)[1] == [("$5",), ("6 €",)]
+
+
+def test_groups_that_are_named_only_in_their_first_row_are_told(table):
+    sheet, _ = table("Region,Product,Sales\nNorth,Chairs,1\n,Desks,5\nSouth,Chairs,2\n")
+    assert sheet.notice == '"Region" is NULL in rows such as 3, which may belong to a name above.'
+
+
+def test_a_postcode_keeps_its_zeros_under_a_format_with_a_locale(table):
+    sheet = sheet_of(["Postcode"], [420])
+    sheet["A2"].number_format = "[$-409]00000"
+    assert table(sheet)[1] == [("00420",)]

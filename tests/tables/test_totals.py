@@ -164,3 +164,33 @@ def test_a_bold_total_of_one_row_is_left_out(summed):
     sheet = sheet_of(HEADER, ("Rent", 5), ("Total", 5))
     sheet["A3"].font = Font(bold=True)
     assert summed(sheet)[0] == [5]
+
+
+def test_a_pivot_table_whose_grand_total_has_a_longer_name_counts_once(summed):
+    assert summed(f"{PIVOT} Total_Result,800")[0] == [120, 340, 75, 210, 55]
+
+
+def test_subtotals_of_accounts_without_a_word_or_a_formula_are_told(summed):
+    assert summed("a,1200 b,3400 c,150 Net,4750 VAT,950 Due,5700") == (
+        [1200, 3400, 150, 4750, 950, 5700],
+        "Rows that may be totals are kept, since too few rows confirm it (rows 5, 7).",
+    )
+
+
+def test_a_difference_of_other_rows_is_kept_and_told(summed):
+    rows = ("a", 5), ("b", 4), ("Income", 9, "B2+B3"), ("Rent", 2), ("Profit", 7, "B4-B5")
+    assert summed(workbook(*rows)) == (
+        [5, 4, 2, 7],
+        "Totals are left out (row 4). Rows that may be totals are kept, though formulas take them "
+        "from other rows (row 6).",
+    )
+
+
+def test_a_sum_beside_a_typed_account_number_is_told(table):
+    rows = (4000, "a", 1), (4100, "b", 2), (4999, "Income", "=SUM(C2:C3)")
+    assert "from other rows (row 4)" in table(sheet_of(("No", *HEADER), *rows))[0].notice
+
+
+def test_a_bank_statement_of_round_amounts_raises_no_doubt(summed):
+    chance = random.Random(1)
+    assert summed(" ".join(f"a,{chance.randint(-40, 40) * 25}" for _ in range(300)))[1] == ""

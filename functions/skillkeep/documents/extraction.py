@@ -24,23 +24,23 @@ class Kind(NamedTuple):
 
 
 _PLAIN_TEXT = "text/2"
-_DELIMITED = "csv/3"
+_DELIMITED = "csv/4"
 # A format that is only named, as in `unread`.
 _UNREAD = "unread/1"
 _KINDS = {
     extension: kind
     for extensions, kind in {
         "docx docm dotx dotm": Kind("docx/3", "word.reader:read"),
-        "xlsx xlsm xltx xltm": Kind("xlsx/3", "excel.reader:read"),
-        "xls xlsb ods": Kind("xls/1", "excel.other_formats:read"),
+        "xlsx xlsm xltx xltm": Kind("xlsx/4", "excel.reader:read"),
+        "xls xlsb ods": Kind("xls/2", "excel.other_formats:read"),
         "pptx pptm ppsx potx": Kind("pptx/3", "powerpoint:read"),
         "html htm xhtml": Kind("html/3", "web_page:read"),
-        "pdf": Kind("pdf/3", "pdf.reader:read"),
-        "rtf": Kind("rtf/1", "rtf:read"),
+        "pdf": Kind("pdf/4", "pdf.reader:read"),
+        "rtf": Kind("rtf/2", "rtf:read"),
         # Mail holds files of all other kinds, so these numbers rise with any of the others.
-        "eml mht mhtml": Kind("eml/1", "mail:read"),
-        "mbox": Kind("mbox/1", "mail:read_mailbox"),
-        "msg": Kind("msg/1", "outlook:read"),
+        "eml mht mhtml": Kind("eml/2", "mail:read"),
+        "mbox": Kind("mbox/2", "mail:read_mailbox"),
+        "msg": Kind("msg/2", "outlook:read"),
     }.items()
     for extension in extensions.split()
 }

@@ -40,6 +40,8 @@ class Line(NamedTuple):
     is_total: bool = False
     level: int = 0
     is_bold: bool = False
+    # A formula adds or subtracts other rows. So does a profit, but also a remainder, which is data.
+    is_derived: bool = False
 
 
 class NoTableError(Exception):

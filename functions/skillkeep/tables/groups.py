@@ -15,6 +15,7 @@ _DEEPEST = 3
 # Without a stated total, so many rows and digits must agree to rule out chance. One less of each
 # leaves a doubt.
 _ENOUGH_ROWS, _ENOUGH_DIGITS = 5, 4
+_LONGEST_RUN, _SAMPLE = 30, 200
 
 
 def agree(stated: float, sum_: float) -> bool:
@@ -91,6 +92,31 @@ def _groups(values: list[float], sums: list[float], rows: range, depth: int) -> 
         groups += [(at, end - at - 1 - len(inner)), *inner]
         at = end
     return groups
+
+
+def by_runs(values: list[float]) -> set[int]:
+    """Returns the rows that sum those just above them, if that explains half of the column.
+
+    Accounts are like this, with names such as "Revenue" or "Net". It is too little for a proof.
+    """
+    found: set[int] = set()
+    explained: set[int] = set()
+    starts: dict[float, int] = {}
+    above = 0.0
+    for at, value in enumerate(values):
+        if at == _SAMPLE and 2 * len(explained) < at:
+            return set()
+        start = starts.get(round(above - value, 2), at)
+        parts = set(values[start:at]) - {0} if at - start <= _LONGEST_RUN else ()
+        # Amounts of both signs reach almost any sum by chance.
+        if abs(value) >= 100 and len(parts) > 1 and all(part * value > 0 for part in parts):
+            found.add(at)
+            explained.update(range(start, at + 1))
+        starts[round(above, 2)] = at
+        above += value
+    digits = sum(map(_digits, {values[at] for at in found}))
+    is_telling = digits >= _ENOUGH_DIGITS - 1 and 2 * len(explained) >= len(values)
+    return found if is_telling else set()
 
 
 def _digits(value: float) -> int:

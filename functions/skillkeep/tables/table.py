@@ -4,6 +4,7 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from skillkeep import limits
+from skillkeep.errors import quoted
 from skillkeep.tables import columns, header, labels, totals
 from skillkeep.tables.columns import Column
 from skillkeep.tables.grid import Cell, Line, NoTableError
@@ -45,8 +46,10 @@ def table_of(lines: list[Line]) -> Table:
     suspected = labels.suspects(body)
     by_place = _columns(heading, _without(body, suspected))
     sums = totals.among(body, suspected, by_place)
-    promise = "" if sums.disagreement else ", so that nothing counts twice"
+    is_doubtful = sums.disagreement or sums.derived or sums.not_adding_up or sums.unconfirmed
+    promise = "" if is_doubtful else ", so that nothing counts twice"
     notes += _about(sums.certain, f"Totals are left out{promise}")
+    notes += _about(sums.derived, f"{_MAYBE_TOTALS}, though formulas take them from other rows")
     notes += _about(sums.not_adding_up, f"{_MAYBE_TOTALS}, though they do not add up")
     notes += _about(sums.unconfirmed, f"{_MAYBE_TOTALS}, since too few rows confirm it")
     notes += filter(None, [sums.disagreement])
@@ -57,6 +60,8 @@ def table_of(lines: list[Line]) -> Table:
         longer = [line for line in body if len(line.cells) > len(heading)]
         notes += _about(longer, "Some rows are longer than the header, and may have slipped")
     found = list(by_place.values())
+    if len(found) > 2:
+        notes += _about_groups(*found[:2])
     return Table(found, notes + [note for column in found for note in column.notes])
 
 
@@ -67,6 +72,20 @@ def _columns(heading: list[Cell], body: list[Line]) -> dict[int, Column]:
     names = header.names(heading, list(used))
     rows = [line.number for line in body]
     return dict(zip(used, columns.typed(names, list(used.values()), rows), strict=True))
+
+
+def _about_groups(first: Column, second: Column) -> list[str]:
+    """A report names each group once, so a query by that name would miss most of its rows."""
+    if first.type == "real" or "" not in first.cells:
+        return []
+    places = zip(first.cells, second.cells, first.rows, strict=True)
+    row = next((row for own, beside, row in places if own == "" and beside != ""), None)
+    # Where a group's name stood in its subtotal's row, it has left with that.
+    if row is None or (first.cells[0] == "" and any(first.cells)):
+        return []
+    return [
+        f"{quoted(first.name)} is NULL in rows such as {row:,}, which may belong to a name above."
+    ]
 
 
 def _without(lines: list[Line], unwanted: list[Line]) -> list[Line]:

@@ -14,7 +14,7 @@ from skillkeep.tables.columns import Column, date_readings, number_readings
 from skillkeep.tables.grid import Cell, Line
 from skillkeep.tables.groups import Amounts, agree
 
-_Verdict = Literal["total", "data", "does not add up", "unconfirmed"]
+_Verdict = Literal["total", "data", "does not add up", "unconfirmed", "derived"]
 # How far a row that is called a total may be off, since its parts were rounded.
 _ROUNDING = 0.005
 _COLUMNS_NAMED = 3
@@ -23,7 +23,8 @@ _COLUMNS_NAMED = 3
 @dataclass
 class Totals:
     certain: list[Line] = field(default_factory=list)
-    # These two are kept as data.
+    # These three are kept as data.
+    derived: list[Line] = field(default_factory=list)
     not_adding_up: list[Line] = field(default_factory=list)
     unconfirmed: list[Line] = field(default_factory=list)
     # A sentence, if the table's stated total is not the sum of its rows.
@@ -56,7 +57,8 @@ def among(body: list[Line], suspected: list[Line], columns: dict[int, Column]) -
         return [body[at] for at in sorted(verdicts) if verdicts[at] == verdict]
 
     disagreement = _disagreement(body, amounts, verdicts, table.named, columns)
-    return Totals(judged("total"), judged("does not add up"), judged("unconfirmed"), disagreement)
+    doubts = judged("derived"), judged("does not add up"), judged("unconfirmed")
+    return Totals(judged("total"), *doubts, disagreement)
 
 
 def _amounts(body: list[Line], place: int, column: Column) -> list[float]:
@@ -84,15 +86,18 @@ class _Table:
         self._settled = {at for at in suspects if body[at].is_total}
         self._last_of_data = max(set(range(len(body))) - suspects, default=-1)
         by_levels, self._heading_others = groups.by_levels(body, amounts)
-        by_sums, self._maybe_groups = self._by_sums()
+        stated = self.named | self._settled
+        by_sums, self._maybe_groups = self._by_sums(stated)
+        # The grand total may have a longer name, such as "Total Result".
+        if not by_sums and (last := len(body) - 1) in suspects - stated:
+            by_sums, _ = self._by_sums(stated | {last})
         # A file that declares its subtotals has no others.
         is_declared = by_levels or any(at < self._last_of_data for at in self._settled)
         self._settled |= by_levels if is_declared else by_sums
         # The forms of label of which sums have confirmed one, such as "... Total".
         self._trusted: set[str] = set()
 
-    def _by_sums(self) -> tuple[set[int], set[int]]:
-        stated = self.named | self._settled
+    def _by_sums(self, stated: set[int]) -> tuple[set[int], set[int]]:
         rows = [at for at in range(len(self._body)) if at not in stated]
         doubtful: set[int] = set()
         for column in self._amounts.values():
@@ -110,8 +115,22 @@ class _Table:
         if any(verdicts.get(at) == "total" for at in self._maybe_groups):
             self._maybe_groups = set()
         doubts: dict[int, _Verdict] = dict.fromkeys(self._maybe_groups, "unconfirmed")
+        if not doubts:
+            doubts = dict.fromkeys(self._by_runs(verdicts), "unconfirmed")
+        doubts |= {at: "derived" for at, line in enumerate(self._body) if line.is_derived}
         doubts |= dict.fromkeys(self._heading_others, "does not add up")
         return doubts | {at: verdict for at, verdict in verdicts.items() if verdict != "data"}
+
+    def _by_runs(self, verdicts: dict[int, _Verdict]) -> list[int]:
+        rows = [at for at in range(len(self._body)) if verdicts.get(at) != "total"]
+        # Rows that add up to a stated total are all data.
+        stated = [at for at, verdict in verdicts.items() if verdict == "total"]
+        for column in self._amounts.values():
+            values = [column[at] for at in rows] if stated else column
+            if found := groups.by_runs(values):
+                is_all_data = bool(stated) and agree(sum(column[at] for at in stated), sum(values))
+                return [] if is_all_data else [rows[at] for at in found]
+        return []
 
     def _judge_in_order(self) -> dict[int, _Verdict]:
         if self._suspects <= self._settled:

@@ -22,7 +22,8 @@ from skillkeep.text.decoding import decode
 
 _ONLY_VALUES = (
     "Only its cells' values are read: amounts have no currency, 19% stands as 0.19, hidden rows "
-    "and columns are included, and comments and charts are not. Save it as XLSX to change that."
+    "and columns are included, comments and charts are not, and no formula shows which rows are "
+    "totals. Save it as XLSX to change that."
 )
 # How calamine hands over a day or more from ODS.
 _DURATION = re.compile(r"PT(?P<hours>\d{1,7})H(?P<minutes>\d\d)M(?P<seconds>\d\d(?:\.\d+)?)S")

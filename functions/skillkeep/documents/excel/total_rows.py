@@ -14,22 +14,34 @@ _SUM = re.compile(
     rf"\+?(?:ROUND\()?(?:(?:SUM\(|SUBTOTAL\(\d+,|_xlfn\.AGGREGATE\(\d+,\d+,){_RANGES}\)"
     rf"|{_CELL}(?:\+{_CELL})+)(?:,\d+\))?"
 )
+_TERM = rf"(?:{_CELL}|SUM\({_RANGES}\))"
+_BALANCE = re.compile(rf"[+-]?{_TERM}(?:[+-]{_TERM})+")
 _COLUMN = re.compile(r"\b([A-Z]{1,3})\$?\d+\b")
 _ROW_NUMBER = re.compile(r"\d+")
 
 
+def draws_on_its_column(row: Element) -> bool:
+    """Says whether a cell adds or subtracts others of its column."""
+    return _has_formula(row, _SUM, _BALANCE)
+
+
 def sums_its_column(row: Element) -> bool:
     """Says whether a cell adds up others of its column, in a row where no number was typed."""
+    return _has_formula(row, _SUM) and not any(
+        cell.find(_FORMULA) is None and cell.get("t", "n") == "n" and cell.findtext(_VALUE)
+        for cell in row
+    )
+
+
+def _has_formula(row: Element, *patterns: re.Pattern[str]) -> bool:
     if next(row.iter(_FORMULA), None) is None:
         return False
-    has_sum = False
-    for cell in row:
-        formula = cell.findtext(_FORMULA)
-        if formula is None and cell.get("t", "n") == "n" and cell.findtext(_VALUE):
-            return False
-        if formula and _SUM.fullmatch(formula.replace(" ", "")):
-            has_sum |= set(_COLUMN.findall(formula)) == set(_COLUMN.findall(cell.get("r", "")))
-    return has_sum
+    return any(
+        set(_COLUMN.findall(formula)) == set(_COLUMN.findall(cell.get("r", "")))
+        for cell in row
+        if (formula := cell.findtext(_FORMULA, "").replace(" ", ""))
+        and any(pattern.fullmatch(formula) for pattern in patterns)
+    )
 
 
 def declared(sheet: Part) -> Iterator[int]:

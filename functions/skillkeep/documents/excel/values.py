@@ -11,8 +11,8 @@ from skillkeep.tables import grid
 from skillkeep.tables.numbers import CURRENCY
 from skillkeep.tables.table import require_compact
 
-# Such as 00000 for a postcode, and 000-00-0000.
-_ID_FORMAT = re.compile(r"0[0\\ -]*0")
+# Such as 00000 for a postcode, and 000-00-0000, perhaps after a locale.
+_ID_FORMAT = re.compile(r"(?:\[\$-\w+\])?0[0\\ -]*0")
 
 
 class Values:
@@ -27,7 +27,7 @@ class Values:
         first = row.cells[columns[0]]
         # An amount is indented for its looks.
         level = row.level + first.indent * isinstance(first.value, str)
-        line = grid.Line(row.number, values, row.is_total, level, first.is_bold)
+        line = grid.Line(row.number, values, row.is_total, level, first.is_bold, row.is_derived)
         self._rows.append((self._shapes.setdefault(columns, columns), line))
 
     def lines(self) -> list[grid.Line]:

@@ -26,6 +26,7 @@ class Row(NamedTuple):
     is_total: bool = False
     # How deep it lies in the groups that can be folded.
     level: int = 0
+    is_derived: bool = False
 
 
 def sheets(source: Source) -> list["Sheet"]:
@@ -112,8 +113,10 @@ class Sheet:
                 columns_left_out.add(column)
                 del cells[column]
             if cells := merges.spread(cells):
-                is_total = number in totals or total_rows.sums_its_column(element)
-                yield Row(number, cells, is_total, int(element.get("outlineLevel") or 0))
+                is_derived = total_rows.draws_on_its_column(element)
+                is_total = number in totals or (is_derived and total_rows.sums_its_column(element))
+                level = int(element.get("outlineLevel") or 0)
+                yield Row(number, cells, is_total, level, is_derived)
         self._source.note("Hidden columns are left out ({n}).", len(columns_left_out))
 
     def _read_cells(self, row: Element) -> dict[int, Cell]:
