@@ -116,3 +116,13 @@ def test_outlooks_richest_body_is_read_and_one_that_cannot_be_is_noted():
 
 def test_a_programmers_msg_file_is_text():
     assert lines("Point.msg", b"float64 x\n") == ["float64 x"]
+
+
+def test_the_attachments_inside_outlooks_signed_mail_are_read():
+    signed = (
+        b"Content-Type: multipart/signed; boundary=b\n\n--b\n"
+        b"Content-Disposition: attachment; filename=a.txt\n"
+        b"Content-Transfer-Encoding: base64\n\nUGF5IDQwMA==\n--b--\n"
+    )
+    data = msg({0x37: "Hi"}, attachments=[{0x370E: "multipart/signed", 0x3701: signed}])
+    assert "Pay 400" in lines("a.msg", data)

@@ -88,5 +88,8 @@ def _body(source: Source, message: Message) -> Iterator[str]:
 def _attachment(source: Source, attached: Attachment) -> Iterator[str]:
     text = attached.properties.str_prop_value
     name = attached.file_name or text(_SHORT_FILE_NAME) or text(_DISPLAY_NAME) or "unnamed"
+    # Signed mail is kept as it was sent, with its own attachments inside.
+    if (attached.mime_type or "").startswith("multipart/signed"):
+        name = "signed.eml"
     why_not = "It is a link, or an item of Outlook's own. Save the mail as EML."
     return mail.attachment(source, name.rstrip("\0"), attached.file_bytes, why_not)
