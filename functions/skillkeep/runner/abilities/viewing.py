@@ -28,6 +28,7 @@ from skillkeep.runner.abilities.siblings import MissingSiblingError, Siblings
 from skillkeep.runner.abilities.skill_files import MISSING_PART, shown_files
 from skillkeep.runner.abilities.work_files import bytes_of
 from skillkeep.runner.files import programs, workbooks
+from skillkeep.runner.files.inspection import PICTURE_TYPES
 from skillkeep.runner.files.programs import ProgramError
 from skillkeep.runner.guard.findings import SealedText
 from skillkeep.store.library.files import SkillFolder
@@ -38,10 +39,13 @@ _DESCRIPTION = (
     "Look at a picture, or at one page, slide or sheet of a PDF or Office file. `path` is a work "
     "file, a document or a file of the skill. Check what you have laid out before you deliver it."
 )
+_NO_SUCH_FILE = (
+    "Neither the work folder nor the skill has it. A document's path begins with /data/."
+)
 _SHEETS = ("xlsx", "xlsm", "xls", "ods")
 # What LibreOffice makes a PDF of.
 _CONVERTED = (*_SHEETS, "docx", "doc", "odt", "rtf", "pptx", "ppt", "odp", "svg")
-_VIEWED = (*_CONVERTED, "pdf", "png", "jpg", "jpeg", "gif", "webp", "bmp", "tif", "tiff", "avif")
+_VIEWED = (*_CONVERTED, *PICTURE_TYPES, "pdf")
 
 
 class ViewFile(Input):
@@ -110,6 +114,8 @@ class _Viewer:
         if file := context.work.files.get(name := written.removeprefix("./")):
             if context.guard.is_a_sealed_file({file.content.sha256}):
                 raise ApiError("conflict", "That is a file of the skill. Give its path there.")
+            if file.is_scripts:
+                context.inspector.protect_declared_pictures()
             return _Found(name, bytes_of(context, name), file.source)
         if not written.startswith("/"):
             folder, path = self._siblings.resolve(written.removeprefix("../skill/"))
@@ -119,7 +125,12 @@ class _Viewer:
                     return _Found(path, stored.read_bytes(), f"{folder.skill.path}/{path}")
                 sealed_in = None if stored.facts.is_quotable else folder
                 return _Found(path, stored.read_bytes(), sealed_in=sealed_in)
-        document = locate(authenticate(context.caller.call), written)
+        try:
+            document = locate(authenticate(context.caller.call), written)
+        except ApiError as error:
+            if error.code != "not_found" or written.startswith("/"):
+                raise
+            raise ApiError("no_content", _NO_SUCH_FILE) from None
         if document.file is None:
             raise ApiError("no_content", "That is a folder.")
         return _Found(document.name, document.file.read_bytes(), document.path)
