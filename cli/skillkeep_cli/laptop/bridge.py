@@ -44,7 +44,7 @@ def _answer_to(client: Client, line: bytes) -> Any:
 
 
 def _headers_for(message: Any) -> dict[str, str]:
-    """Returns the headers that the stateless revision demands over HTTP, if the message is of it."""
+    """Returns the headers that the stateless revision demands, if the message is of it."""
     params = message.get("params") if isinstance(message, dict) else None
     if not (isinstance(params, dict) and isinstance(meta := params.get("_meta"), dict)):
         return {}

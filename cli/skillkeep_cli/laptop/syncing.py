@@ -158,7 +158,7 @@ class _Folder:
         outcome: Outcome = {}
         if not (exists and is_same and known.published_at == listed["publishedAt"]):
             skill, download = self._offer.files_of(listed, listed["revision"])
-            # Edits to another skill of the name, or to a skill that is now sealed, do not carry over.
+            # Edits to another skill of the name, or to one that is now sealed, do not carry over.
             outcome = {} if is_same else _set_aside(folder, known)
             base = known.files if folder.exists() else {}
             folders.update(folder, base, skill, download, force=False)
