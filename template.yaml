@@ -836,7 +836,13 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "feedback#*", "connector#*"]
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "connector#*"]
+            - Effect: Allow
+              Action: [dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+              Resource: !GetAtt Table.Arn
+              Condition:
+                ForAllValues:StringLike:
+                  dynamodb:LeadingKeys: ["feedback#*"]
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]

@@ -44,7 +44,7 @@ def no_progress(_stage: str, _done: int, _total: int) -> None:
 class Client:
     def __init__(self, url: str, key: str | Callable[[], str]) -> None:
         self.url = url.rstrip("/")
-        self._key = (lambda: key) if isinstance(key, str) else key
+        self._key = key
         with self._reaching():
             is_local = httpx2.URL(self.url).host in ("127.0.0.1", "localhost")
         # Loading the certificates is slow, and a proxy must not get loopback traffic.
@@ -69,7 +69,8 @@ class Client:
     def _send(
         self, method: str, route: str, headers: dict[str, str], **options: Any
     ) -> httpx2.Response:
-        headers = {**headers, "Authorization": f"Bearer {self._key()}"}
+        key = self._key if isinstance(self._key, str) else self._key()
+        headers = {**headers, "Authorization": f"Bearer {key}"}
         with self._reaching():
             return self._http.request(method, self.url + route, headers=headers, **options)
 

@@ -48,7 +48,7 @@ def test_the_official_client_uses_the_tools(api, model, generation):
         async with connected(api, generation) as client:
             assert client.protocol_version == generation
             tools = (await client.list_tools()).tools
-            assert [(t.name, t.title, t.description) for t in tools] == [
+            assert [(t.name, t.title, t.description.split("\n\nThe skills")[0]) for t in tools] == [
                 (t.name, t.title, t.description) for t in TOOLS.values()
             ]
             assert [t.name for t in tools if not t.annotations.read_only_hint] == [

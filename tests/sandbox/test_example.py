@@ -10,6 +10,7 @@ import httpx2
 import openpyxl
 import pytest
 
+from support.api import followed
 from support.files import ROOT
 from support.mcp_client import rpc
 from support.model import MODEL_ID, says, uses
@@ -58,7 +59,7 @@ def test_over_http_with_a_workbook(api, model):
     follows_the_skill(model, "deals.xlsx")
     files = [{"name": "deals.xlsx", "base64": base64.b64encode(data.getvalue()).decode()}]
     answer = api.call("run_skill", **ASKED, files=files)
-    assert_right(*(httpx2.get(file["url"]).content for file in answer["files"]))
+    assert_right(*(followed(file["url"]).content for file in answer["files"]))
 
 
 def test_over_mcp_with_semicolons_and_a_byte_order_mark(api, model):

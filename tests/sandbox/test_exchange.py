@@ -3,12 +3,11 @@
 import base64
 import json
 
-import httpx2
 import pytest
 
 from skillkeep.limits import DAY, MIB
 from skillkeep.store.aws import bucket
-from support.api import object_keys
+from support.api import followed, object_keys
 from support.files import prose
 from support.scripts import deliver, printed, publish, python, run, script
 
@@ -47,7 +46,7 @@ def events(sandbox, monkeypatch):
 
 
 def contents(answer):
-    return [httpx2.get(file["url"]).text for file in answer["files"]]
+    return [followed(file["url"]).text for file in answer["files"]]
 
 
 def test_a_large_file_goes_both_ways_and_is_stored_once(api, model, events):

@@ -5,12 +5,12 @@ import json
 import zipfile
 
 import docx
-import httpx2
 import openpyxl
 import pytest
 from PIL import Image
 
 from skillkeep.runner.files import programs
+from support.api import followed
 from support.files import prose
 from support.needs import need_programs
 from support.pictures import attached, bomb, picture, picture_of, seen_in
@@ -51,7 +51,7 @@ def _coach(api, sandbox):
 
 
 def downloaded(answer):
-    return [httpx2.get(file["url"]).content for file in answer["files"]]
+    return [followed(file["url"]).content for file in answer["files"]]
 
 
 def letter(logo):

@@ -3,10 +3,10 @@
 import itertools
 import json
 
-import httpx2
 import pytest
 
 from skillkeep.skills.sandbox_contents import MODULES
+from support.api import followed
 from support.files import prose
 from support.model import offered_tools
 from support.scripts import BOTH, deliver, printed, publish, python, run, script
@@ -39,7 +39,7 @@ def test_a_shell_script_saved_on_windows_changes_the_work_folder(api, model):
     calls = script("upper.sh", "a.txt"), deliver("up.txt"), deliver("a.txt")
     answer, results = run(api, model, *calls, files=[{"name": "a.txt", "text": "abc"}])
     assert results[0].startswith('exitStatus: 3\nchanged: ["up.txt"]\nremoved: ["a.txt"]')
-    assert [httpx2.get(file["url"]).text for file in answer["files"]] == ["ABC"]
+    assert [followed(file["url"]).text for file in answer["files"]] == ["ABC"]
 
 
 @pytest.mark.parametrize("name", ["rate.py", "${CLAUDE_SKILL_DIR}/scripts/rate.py"])
@@ -68,7 +68,7 @@ def test_a_callers_formula_that_code_copies_into_a_table_is_delivered_as_text(ap
     code = "open('out.csv', 'w', encoding='utf-8-sig').write(open('in.txt').read() + ',-1.5e-05')"
     files = [{"name": "in.txt", "text": "=cmd|x!A0"}]
     answer, _ = run(api, model, python(code), deliver("out.csv"), files=files)
-    assert httpx2.get(answer["files"][0]["url"]).content == "\ufeff'=cmd|x!A0,-1.5e-05".encode()
+    assert followed(answer["files"][0]["url"]).content == "\ufeff'=cmd|x!A0,-1.5e-05".encode()
 
 
 def test_a_workbook_is_refused_if_a_formula_reaches_outside_it(api, model):

@@ -1,6 +1,7 @@
 import contextvars
 import os
 
+import httpx2
 from moto.core import DEFAULT_ACCOUNT_ID
 from moto.dynamodb.models import dynamodb_backends
 from moto.s3.models import s3_backends
@@ -58,6 +59,10 @@ def split_page(text):
     assert first == "=== FILE METADATA ==="
     assert rest.endswith("\n=== END OF FILE ===")
     return dict(line.split(": ", 1) for line in lines), rest.removesuffix("\n=== END OF FILE ===")
+
+
+def followed(link):
+    return httpx2.get(link, follow_redirects=True, trust_env=False)
 
 
 def error_of(response):

@@ -30,9 +30,9 @@ def soup(response):
     [
         ("read", ["Skills", "Documents", "Access"]),
         ("run", ["Skills", "Run", "Documents", "Access"]),
-        ("write", ["Skills", "Documents"]),
+        ("write", ["Skills", "Drafts", "Documents"]),
         ("admin", ["Access", "Usage"]),
-        ("operator", ["Access", "Usage", "Organisations"]),
+        ("operator", ["Drafts", "Access", "Usage", "Organisations"]),
     ],
 )
 def test_it_shows_only_what_the_scopes_allow(api, scope, sections):

@@ -8,6 +8,7 @@ import pytest
 from werkzeug import Request, Response
 from werkzeug.serving import make_server
 
+from skillkeep.api.oauth import clients
 from support.signing_in import RETURN, Host
 
 
@@ -33,13 +34,27 @@ def page_for(stack, client_id):
 
 
 def test_a_client_connects_without_registering(api, site, resolver):
-    resolver += [["127.0.0.1"]] * 2
+    resolver += [["127.0.0.1"]]
     page = page_for(api.stack, site.id).text
     assert "<bdi>Editor</bdi>" in page
     assert f"published by <strong>crm.test:{site.port}</strong>" in page
     host = Host(api.stack, site.id)
     assert host.gets_in(host.refresh(host.connect(api.key)))
-    assert site.asked == ["/client.json"] * 2
+    assert site.asked == ["/client.json"]
+
+
+@pytest.mark.parametrize(
+    ("document", "returns_to"),
+    [
+        ("mcp-oauth-client-metadata", "https://claude.ai/api/mcp/auth_callback"),
+        ("claude-code-client-metadata", "http://localhost:4711/callback"),
+    ],
+)
+def test_claudes_hosts_sign_in_with_no_fetch(api, monkeypatch, document, returns_to):
+    monkeypatch.setattr(clients, "json_at", pytest.fail)
+    host = Host(api.stack, f"https://claude.ai/oauth/{document}")
+    code = host.code_for(api.key, redirect_uri=returns_to)
+    assert host.gets_in(host.redeem(code, redirect_uri=returns_to))
 
 
 @pytest.mark.parametrize(

@@ -265,14 +265,40 @@ def test_a_reused_code_is_refused_and_ends_the_connection(api, host):
     assert (host.redeem(code)["error"], host.gets_in(tokens)) == ("invalid_grant", False)
 
 
-@pytest.mark.parametrize(("seconds", "lives_on"), [(0, True), (60, False)])
-def test_a_reused_refresh_token_is_refused_and_later_counts_as_theft(
-    api, host, wait, seconds, lives_on
-):
+def test_two_processes_that_share_a_refresh_token_both_go_on(api, host, wait):
     first = host.connect(api.key)
-    second = host.refresh(first)
-    wait(seconds)
-    assert (host.refresh(first)["error"], host.gets_in(second)) == ("invalid_grant", lives_on)
+    one = host.refresh(first)
+    wait(limits.REFRESH_GRACE_SECONDS - 60)
+    other = host.refresh(first)
+    wait(2 * limits.DAY)
+    assert [host.gets_in(host.refresh(tokens)) for tokens in (one, other)] == [True, True]
+
+
+def test_a_refresh_token_that_is_reused_after_its_grace_counts_as_theft(api, host, wait):
+    first = host.connect(api.key)
+    host.refresh(first)
+    wait(limits.REFRESH_GRACE_SECONDS - 60)
+    latest = host.refresh(first)
+    wait(120)
+    assert (host.refresh(first)["error"], host.gets_in(latest)) == ("invalid_grant", False)
+
+
+def test_a_get_with_no_token_asks_for_a_sign_in(api):
+    refusal = Api(api.stack, "").request("GET", "/mcp")
+    assert (refusal.status_code, "WWW-Authenticate" in refusal.headers) == (401, True)
+
+
+def test_an_agents_token_opens_only_mcp(api, host):
+    holder = Api(api.stack, host.connect(api.key)["access_token"])
+    assert [holder.code("list_skills"), holder.code("/admin/whoami")] == ["unauthorized"] * 2
+
+
+def test_a_revoked_console_connection_stays_revoked_when_its_key_signs_in_again(api):
+    before = Visitor(api.stack, api.key)
+    _key, connection = api.admin("list_keys")["keys"]
+    api.admin("revoke_key", keyId=connection["id"])
+    assert (Visitor(api.stack, api.key).is_signed_in, before.is_signed_in) == (True, False)
+    assert [one["active"] for one in api.admin("list_keys")["keys"]] == [True, False, True]
 
 
 def test_a_guessed_refresh_token_ends_nothing(api, host):
@@ -282,10 +308,10 @@ def test_a_guessed_refresh_token_ends_nothing(api, host):
     assert (host.refresh(guess)["error"], host.gets_in(tokens)) == ("invalid_grant", True)
 
 
-def test_of_two_refreshes_at_once_one_wins(api, aws, host):
+def test_two_refreshes_at_once_both_get_in(api, aws, host):
     first, won = host.connect(api.key), []
     at_first(aws, writing(""), lambda: won.append(host.refresh(first)))
-    assert (host.refresh(first)["error"], host.gets_in(won[0])) == ("invalid_grant", True)
+    assert (host.gets_in(host.refresh(first)), host.gets_in(won[0])) == (True, True)
 
 
 def test_a_token_lasts_an_hour_even_through_a_refresh(api, host, wait):

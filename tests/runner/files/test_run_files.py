@@ -16,7 +16,7 @@ import pytest
 
 from skillkeep.store.runs.work_folders import WorkFile
 from skillkeep_cli.client import CommandError
-from support.api import every_version, object_keys, table_items
+from support.api import every_version, followed, object_keys, table_items
 from support.files import prose, skill, zipped
 from support.mcp_client import rpc
 from support.model import offered_tools, says, tool_results, uses
@@ -48,7 +48,7 @@ def run(api, model, *calls, **arguments):
 
 
 def downloaded(answer):
-    return {file["name"]: httpx2.get(file["url"]).content for file in answer["files"]}
+    return {file["name"]: followed(file["url"]).content for file in answer["files"]}
 
 
 def saved(make, change):
@@ -147,9 +147,9 @@ def test_a_delivered_file_downloads_with_no_key_as_an_attachment(api, model):
         "sha256": hashlib.sha256(data).hexdigest(),
         "url": "",
     }
-    got = httpx2.get(api.call("get_run", runId=answer["runId"])["files"][0]["url"])
+    got = followed(api.call("get_run", runId=answer["runId"])["files"][0]["url"])
     assert (got.content, got.headers["Content-Disposition"][:10]) == (data, "attachment")
-    assert int(got.url.params["X-Amz-Expires"]) >= 15 * 60
+    assert int(got.url.params["X-Amz-Expires"]) == 60
 
 
 def test_over_mcp_each_file_is_a_resource_link(api, model):

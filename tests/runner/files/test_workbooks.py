@@ -3,12 +3,12 @@
 import io
 import zipfile
 
-import httpx2
 import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.worksheet.table import Table
 
+from support.api import followed
 from support.files import prose, skill
 from support.model import says, tool_results, uses, verdict
 from support.needs import need_programs
@@ -56,7 +56,7 @@ def with_sheet(data, old, new):
 def run(api, model, data, *calls):
     model.script(uses(*calls), says("Done."))
     answer = api.call("run_skill", skill="coach", request="Hi", files=[attached("a.xlsx", data)])
-    files = [httpx2.get(file["url"]).content for file in answer["files"]]
+    files = [followed(file["url"]).content for file in answer["files"]]
     return answer, tool_results(model.requests[-1]), files
 
 

@@ -107,6 +107,8 @@ def _list_tools(call: Call) -> dict[str, Any]:
     allowed = (tool for tool in TOOLS.values() if tool.scope == "any" or caller.key.has(tool.scope))
     tools = {tool.name: _describe(tool) for tool in allowed}
     if listing := tools.get("list_skills"):
+        # Or else Claude Code shows its model only the tool's name, until that searches for it.
+        listing["_meta"] = {"anthropic/alwaysLoad": True}
         # A host that gets no tools gives up on the server, so the catalogue may be left out.
         with suppress(ApiError, TimeoutError):
             describe = partial(catalogue.described, caller, listing["description"])
