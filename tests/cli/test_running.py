@@ -1,9 +1,12 @@
 import json
 import signal
 import subprocess
+import time
+from types import SimpleNamespace
 
 import pytest
 
+from skillkeep_cli.commands import running
 from support.files import skill
 from support.model import Pause, delta, get, says, uses
 from support.serving import SKILLKEEP, eventually, users_environment
@@ -21,6 +24,23 @@ def test_run_follows_the_run_and_continues_it(cli, model, monkeypatch):
     second = cli("run", "coach", "G-104", "--continue", first["runId"])
     assert second.stdout.startswith("Here.\n\n[skill: coach")
     assert len(model.requests[1]["messages"]) == 3
+
+
+def test_a_reply_needs_no_skill(cli, model):
+    first = json.loads(cli("run", "coach", "Help", "--json").stdout)
+    cli("run", "--continue", first["runId"], "1")
+    assert model.requests[1]["messages"][-1]["content"][0]["text"].endswith("1")
+
+
+def test_run_waits_for_a_limit_that_soon_ends_and_for_no_other(api, cli, wait, monkeypatch):
+    api.limit(runsPerMinute=1)
+    wait(60 - time.time() % 60)
+    cli("run", "coach", "Help")
+    monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=time.monotonic, sleep=wait))
+    assert "Waiting" in cli("run", "coach", "Help").stderr
+    api.limit(runsPerMinute=9, tokensPerMonth=1)
+    refusal = cli("run", "coach", "Help", status=1).stderr
+    assert ("rate_limited" in refusal, "Waiting" in refusal) == (True, False)
 
 
 def test_a_truncated_run_is_not_printed_as_the_answer_and_says_how_to_go_on(api, cli, model):

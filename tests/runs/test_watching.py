@@ -247,6 +247,17 @@ def test_usage_counts_the_fetches_of_local_skills(api, cli):
     )
 
 
+def test_usage_counts_pulls_prompts_and_resources_and_lists_what_nobody_used(api, cli, tmp_path):
+    api.publish(skill("open") | skill("idle"))
+    cli("pull", "open", "--to", tmp_path)
+    cli("pull", "--update", "--to", tmp_path)
+    rpc(api, "resources/read", {"uri": "skill://open/SKILL.md"})
+    rpc(api, "prompts/get", {"name": "open"})
+    usage = json.loads(cli("usage", "--json").stdout)
+    assert [(row["path"], row["fetches"]) for row in usage["fetches"]] == [("/skills/open", 3)]
+    assert usage["unused"] == ["/skills/coach", "/skills/idle"]
+
+
 def test_the_invoice_counts_a_fetch_before_any_other_report_has(api, cli):
     api.publish(skill("open"))
     api.call("get_skill", skill="open")

@@ -333,4 +333,4 @@ def _changes(
 
 
 def _content(skill: Skill) -> object:
-    return skill.mode, skill.allowance, skill.current.content
+    return skill.mode, skill.allowance, skill.current.content, skill.current.is_manual

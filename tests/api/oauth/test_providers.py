@@ -90,6 +90,13 @@ def test_only_verified_addresses_in_the_domains_get_in(host, provider, login, em
     assert (answer.status_code, table_items()) == (403, stored)
 
 
+def test_entras_claim_lets_a_person_in_and_its_absence_is_named(host, provider, login):
+    provider.has("eve", "eve@acme.example")
+    assert "xms_edov" in go_round(host, provider, sub="eve").text
+    provider.has("eve", "eve@acme.example", xms_edov="1")
+    assert "code" in query_of(go_round(host, provider, sub="eve").location)
+
+
 def with_own_signature(provider, *, is_published=True, **changes):
     key = jwk.ECKey.generate_key(auto_kid=True)
 

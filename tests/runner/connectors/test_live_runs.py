@@ -99,6 +99,16 @@ def test_a_run_reads_a_token_once(api, aws, model):
     assert [call.operation for call in calls if call.service == "ssm"] == ["GetParameter"]
 
 
+@pytest.mark.usefixtures("added")
+def test_a_token_goes_as_it_is_into_the_named_header(api, model, crm):
+    crm.add_to(api, token="Token s3cret-value", header="X-API-Key")
+    crm.answer = lambda _: "You sent s3cret-value."
+    _, heard = run_calling(api, model, DEALS)
+    sent = crm.requests[-1][1]
+    assert (sent["X-API-Key"], "Authorization" in sent) == ("Token s3cret-value", False)
+    assert "You sent [token]." in str(heard)
+
+
 def test_the_flag_and_the_settings_file_opt_in_until_that_is_taken_back(
     api, cli, model, crm, tmp_path
 ):

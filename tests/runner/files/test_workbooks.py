@@ -96,6 +96,11 @@ def test_what_cannot_be_computed_is_a_notice_and_never_a_wrong_value(api, model,
     assert (why in heard[0], why in notice, notice[:7], got) == (True, True, "a.xlsx:", sent)
 
 
+def test_with_libreoffice_a_balance_check_rounds_as_in_excel(api, model, office):
+    _, _, [got] = run(api, model, workbook(0.1, 0.2, "=A1+B1=0.3", '="x"&A1+B1'), DELIVER)
+    assert first_row(got, data_only=True)[2:] == [True, "x0.3"]
+
+
 def test_a_declined_run_has_no_such_notice(api, model):
     model.review(verdict(True))
     assert "notices" not in run(api, model, workbook("=MYRATE(1)"), DELIVER, DELIVER)[0]

@@ -131,7 +131,9 @@ def _is_for_office(formulas: list[Element], results: _Results, why_not: str) -> 
     if any(one.get("t") == "array" and _SEVERAL.match(one.get("ref", "")) for one in formulas):
         return False
     has_errors = any(cell.get("t") == "e" for some in results.values() for cell in some)
-    return has_errors or not (results or "CIRC" in why_not)
+    # Excel compares and writes numbers to 15 digits. For the library, 0.1+0.2 is not 0.3.
+    may_round = results and any(re.search("[=<>&]", one.text or "") for one in formulas)
+    return has_errors or bool(may_round) or not (results or "CIRC" in why_not)
 
 
 def _called_for_each_cell(formula: Element) -> set[str]:
