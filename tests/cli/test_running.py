@@ -37,10 +37,10 @@ def test_run_waits_for_a_limit_that_soon_ends_and_for_no_other(api, cli, wait, m
     wait(60 - time.time() % 60)
     cli("run", "coach", "Help")
     monkeypatch.setattr(running, "time", SimpleNamespace(monotonic=time.monotonic, sleep=wait))
-    assert "Waiting" in cli("run", "coach", "Help").stderr
+    assert " s …" in cli("run", "coach", "Help").stderr
     api.limit(runsPerMinute=9, tokensPerMonth=1)
     refusal = cli("run", "coach", "Help", status=1).stderr
-    assert ("rate_limited" in refusal, "Waiting" in refusal) == (True, False)
+    assert ("rate_limited" in refusal, " s …" in refusal) == (True, False)
 
 
 def test_a_truncated_run_is_not_printed_as_the_answer_and_says_how_to_go_on(api, cli, model):

@@ -93,7 +93,7 @@ def test_only_verified_addresses_in_the_domains_get_in(host, provider, login, em
 def test_entras_claim_lets_a_person_in_and_its_absence_is_named(host, provider, login):
     provider.has("eve", "eve@acme.example")
     assert "xms_edov" in go_round(host, provider, sub="eve").text
-    provider.has("eve", "eve@acme.example", xms_edov="1")
+    with_own_signature(provider, xms_edov="1")
     assert "code" in query_of(go_round(host, provider, sub="eve").location)
 
 

@@ -101,6 +101,7 @@ def test_a_run_reads_a_token_once(api, aws, model):
 
 @pytest.mark.usefixtures("added")
 def test_a_token_goes_as_it_is_into_the_named_header(api, model, crm):
+    crm.token = None
     crm.add_to(api, token="Token s3cret-value", header="X-API-Key")
     crm.answer = lambda _: "You sent s3cret-value."
     _, heard = run_calling(api, model, DEALS)
