@@ -13,7 +13,7 @@ from skillkeep.documents.process import ReaderProcess
 from skillkeep.documents.result import Reading
 from skillkeep.errors import ApiError
 from skillkeep.inputs import Input, as_meant, validate
-from skillkeep.reading.pages import NO_CONTENT, PageInput
+from skillkeep.reading.pages import PageInput
 from skillkeep.runner.abilities import looking, scripts
 from skillkeep.runner.abilities.ability import (
     Ability,
@@ -24,6 +24,7 @@ from skillkeep.runner.abilities.ability import (
     refusal,
     schema_for_a_model,
 )
+from skillkeep.runner.files import workbooks
 from skillkeep.runner.files.inspection import NotDeliveredError
 from skillkeep.runner.files.work_folder import NamedFile
 from skillkeep.runner.models.reply import Form
@@ -104,12 +105,17 @@ def _read(
     if key not in readings:
         # Only the last, for its next page, so that memory does not grow with the folder.
         readings.clear()
+        # With the values that its user will get.
+        data = workbooks.with_values(
+            asked.path, bytes_of(context, asked.path), context.programs
+        ).data
         with closing(ReaderProcess()) as reader:
-            readings[key] = _reading(reader, asked.path, bytes_of(context, asked.path))
+            readings[key] = _reading(reader, asked.path, data)
     text, notes = readings[key].text, readings[key].notes
     if text is None:
-        message = looking.advised_refusal(f"{NO_CONTENT} {readings[key].why_no_text}")
-        return refusal("no_content", message)
+        advice = " Open it with code." * scripts.are_offered(context.folder)
+        why = looking.advised_refusal(f"It has no text to read. {readings[key].why_no_text}")
+        return refusal("no_content", why + advice)
     length = min(asked.length, limits.PAGE_CHARACTERS)
     content = paging.cut(text[asked.start : asked.start + length + 1], length)
     notes = [*notes, *problems_at(text, asked.start)]
@@ -142,7 +148,7 @@ def _deliver(context: RunContext, arguments: Arguments | None) -> Result:
             context.inspector, file, is_new=is_new, is_scripts=is_scripts
         )
     except NotDeliveredError as reason:
-        return refusal("skill_sealed", f"The file was not delivered. {reason}")
+        return refusal(reason.code, f"The file was not delivered. {reason}")
     if is_new:
         context.work.write(checked)
     context.deliveries.deliver(checked)
