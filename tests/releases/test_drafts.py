@@ -289,3 +289,17 @@ def test_a_write_path_confines_changes_and_not_reads(api, model):
     model.script(uses(read("../method/SKILL.md")), says("Done."))
     run(bob, "mine")
     assert SECRET not in str(model.requests[-1])
+
+
+def test_a_path_that_is_taken_stops_a_draft_and_a_collections_release(api):
+    draft(api, "A", "a", into="team"), draft(api, "X", "x", into="team/tidy")
+    api.publish(skill("tidy"), into="team")
+    assert "inside another skill" in refusal(api, skill("y"), into="team/tidy", draft=True)
+    assert (api.code("/admin/release_skill", skill="team"), api.names()) == ("conflict", ["tidy"])
+
+
+def test_a_release_that_stops_halfway_says_what_it_released(api, cli):
+    api.limit(maxBytes=1_000)
+    draft(api, "A", "a", into="team"), draft(api, prose(400), "b", into="team")
+    assert "It released a, and stopped at b." in cli("release", "team", status=1).output
+    assert api.names() == ["a"]

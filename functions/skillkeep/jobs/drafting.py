@@ -27,6 +27,8 @@ def open_with_the_same(old: Skill, new: PastRevision) -> int | None:
 
 
 def require_possible(caller: Caller, old: Skill | None, new: Skill) -> None:
+    if not (old and old.is_live):
+        revisions.require_free_path(new)
     if old is None:
         return
     if old.mode != new.mode and (old.is_live or old.mode == "server"):

@@ -19,7 +19,7 @@ from skillkeep.errors import ApiError, ignoring, not_found, quoted
 from skillkeep.inputs import Cursor, Flag, Input, Label, RevisionNumber, from_cursor, to_cursor
 from skillkeep.reading import ids
 from skillkeep.skills.facts import Finding
-from skillkeep.store.library import catalog, drafts, pins
+from skillkeep.store.library import catalog, drafts, pins, revisions
 from skillkeep.store.library.catalog import PastRevision, Skill
 from skillkeep.text import paths
 
@@ -143,9 +143,17 @@ def release_skill(caller: Caller, asked: Release) -> Released:
     # All first, so that a collection is not left half released for a reason that was known.
     for skill, past in chosen:
         drafts.require_releasable(skill, past, force=asked.force)
+        if not skill.is_live:
+            revisions.require_free_path(skill)
     answer: Released = {"released": [], "warnings": []}
     for skill, past in chosen:
-        new = drafts.release(caller, skill, past.revision.number, force=asked.force)
+        try:
+            new = drafts.release(caller, skill, past.revision.number, force=asked.force)
+        except ApiError as error:
+            if not (done := ", ".join(one["name"] for one in answer["released"])):
+                raise
+            said = [f"It released {done}, and stopped at {skill.name}.", *answer["warnings"]]
+            raise ApiError(error.code, " ".join([*said, error.message]), **error.details) from None
         log.audit("release_skill", caller.key.id, skill=new.path, revision=new.current.number)
         answer["released"].append(state_of(new))
         answer["warnings"] += pins.left_behind(new) if new.recalls > skill.recalls else []
