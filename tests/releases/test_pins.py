@@ -220,3 +220,12 @@ def test_they_go_with_their_organisation(api, model, acme):
     assert "walrus" not in str(table_items()).lower()
     run(api.new_org("acme"))
     assert (TAILORING in prompt(model), api.admin("list_orgs")["orgs"][0]["pins"]) == (False, [])
+
+
+def test_a_release_names_the_drafts_that_it_closes_and_who_is_pinned_on_them(api, acme):
+    draft(api, "SECOND", shared=True), draft(api, "THIRD", shared=True)
+    pin(api, "coach@2")
+    assert api.admin("release_skill", skill="coach", shared=True)["warnings"] == [
+        "This closes its publisher's earlier drafts of /shared/sales/coach: 2.",
+        "Still pinned on coach@2: acme.",
+    ]

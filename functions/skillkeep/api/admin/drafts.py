@@ -1,5 +1,6 @@
 """The queue of drafts, and releasing or rejecting them."""
 
+from collections.abc import Iterator
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -157,9 +158,28 @@ def release_skill(caller: Caller, asked: Release) -> Released:
         log.audit("release_skill", caller.key.id, skill=new.path, revision=new.current.number)
         answer["released"].append(state_of(new))
         answer["warnings"] += pins.left_behind(new) if new.recalls > skill.recalls else []
-        if others := ", ".join(map(str, new.drafts)):
-            answer["warnings"].append(f"{new.path} has open drafts without this change: {others}.")
+        answer["warnings"] += _other_drafts(skill, new)
     return answer
+
+
+def _other_drafts(old: Skill, new: Skill) -> Iterator[str]:
+    """Tells what a release has done to them. People who share a key count as one publisher."""
+    if closed := [number for number in new.closed_drafts if number not in old.closed_drafts]:
+        yield f"This closes its publisher's earlier drafts of {new.path}: {_listed(closed)}."
+        yield from _still_pinned(new, closed)
+    if new.drafts:
+        yield f"{new.path} has open drafts without this change: {_listed(new.drafts)}."
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers))
+
+
+def _still_pinned(skill: Skill, numbers: list[int]) -> Iterator[str]:
+    holders = pins.holders(skill)
+    for number in numbers:
+        if held := ", ".join(org for org in holders if holders[org] == number):
+            yield f"Still pinned on {skill.name}@{number}: {held}."
 
 
 def reject_skill(caller: Caller, asked: Reject) -> Rejected:
@@ -170,11 +190,10 @@ def reject_skill(caller: Caller, asked: Reject) -> Rejected:
     answer: Rejected = {"rejected": [], "warnings": []}
     for skill in skills:
         some = [_draft(caller, skill, asked.revision)] if is_one else _visible(caller, skill)
-        holders = pins.holders(skill)
-        for number in (past.revision.number for past in some):
+        numbers = [past.revision.number for past in some]
+        for number in numbers:
             drafts.reject(caller, skill, number, asked.note)
             log.audit("reject_skill", caller.key.id, skill=skill.path, revision=number)
             answer["rejected"].append({"path": skill.path, "revision": number})
-            if held := ", ".join(org for org in holders if holders[org] == number):
-                answer["warnings"].append(f"Still pinned on {skill.name}@{number}: {held}.")
+        answer["warnings"] += _still_pinned(skill, numbers)
     return answer
