@@ -303,3 +303,9 @@ def test_a_release_that_stops_halfway_says_what_it_released(api, cli):
     draft(api, "A", "a", into="team"), draft(api, prose(400), "b", into="team")
     assert "It released a, and stopped at b." in cli("release", "team", status=1).output
     assert api.names() == ["a"]
+
+
+def test_a_rival_draft_of_a_new_skill_does_not_show_in_ones_own(api, ann):
+    draft(ann, "Mine.", server=False), draft(api, "Theirs.", server=False)
+    assert ann.admin("list_revisions", skill="coach")["revision"] == 1
+    assert [who.admin("diff_skill", skill="coach")["new"] for who in (ann, api)] == [1, 2]

@@ -151,6 +151,14 @@ def _history(caller: Caller, skill: Skill) -> list[PastRevision]:
     return [past for past in catalog.revisions(skill) if caller.knows_of(skill, past)]
 
 
+def _to_look_at(caller: Caller, asked: OneSkill) -> Skill:
+    """Finds the skill. One that has only drafts stands at the newest that the caller knows of."""
+    skill = managed(caller, asked, for_proposers=True)
+    if not skill.is_unreleased:
+        return skill
+    return skill.changed(current=_history(caller, skill)[-1].revision)
+
+
 def revision_shown(skill: Skill, past: PastRevision) -> RevisionShown:
     revision, closing = past.revision, past.closing
     is_current = skill.is_live and revision.number == skill.current.number
@@ -177,7 +185,7 @@ def revision_shown(skill: Skill, past: PastRevision) -> RevisionShown:
 
 def list_revisions(caller: Caller, asked: OneSkill) -> History:
     """Lists a skill's revisions."""
-    skill = managed(caller, asked, for_proposers=True)
+    skill = _to_look_at(caller, asked)
     history = [revision_shown(skill, past) for past in _history(caller, skill)[-10_000:]]
     return {**state_of(skill), "revisions": history}
 
@@ -234,7 +242,7 @@ def restore_skill(caller: Caller, asked: OneSkill) -> SkillState:
 
 def diff_skill(caller: Caller, asked: DiffSkill) -> Diff:
     """Compares two revisions. A draft that is named alone is compared with the current one."""
-    skill = managed(caller, asked, for_proposers=True)
+    skill = _to_look_at(caller, asked)
     old, new = _compared(caller, skill, asked)
     if skill.mode == "server" or new.sealed or (old and old.sealed):
         numbers = [one.number for one in (old, new) if one]
