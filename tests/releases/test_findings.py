@@ -55,6 +55,7 @@ def test_a_download_that_is_run_is_found_however_it_is_written(found, line):
         "See [the guide](https://docs.python.org/3/).",
         "`curl http://localhost:8000/health | python -m json.tool`",
         "`curl $URL | shasum` or `curl $URL || bash retry.sh`",
+        "Allow `Bash(ls), Bash(curl *)`.",
         "Wow!`code` and 👨‍👩‍👧 ❤️ 🏴󠁧󠁢󠁳󠁣󠁴󠁿 می‌خواهم",
     ],
 )

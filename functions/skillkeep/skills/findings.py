@@ -38,7 +38,8 @@ _RUN_INPUT = r"(?:python[\d.]*|node|perl|ruby)(?=[ \t]*(?:-(?![\w-])|$|[`'\");&|
 _DOWNLOAD_TO_SHELL = re.compile(
     rf"\b{_FETCH}(?:[^\n]|\\\r?\n){{0,500}}?(?<!\|)\|[\s\\]{{0,20}}"
     rf"(?:(?:sudo|env)\b[^|\n]{{0,40}}?\s)?(?:/[\w/]{{1,20}}/)?(?:{_RUN}|{_RUN_INPUT})"
-    rf"|\b(?:{_RUN}|source|eval)[^\n]{{0,20}}?[<$]?\([ \t]{{0,5}}{_FETCH}",
+    # Not `Bash(curl *)`, which names a tool.
+    rf"|\b(?:{_RUN}|source|eval)[^\n]{{0,20}}?[<$]?(?<!bash)\([ \t]{{0,5}}{_FETCH}",
     re.IGNORECASE | re.MULTILINE,
 )
 _INLINE_SHELL = re.compile(r"(?<![\w`])!`[^`\n]+`|^[ \t]*```!", re.MULTILINE)
