@@ -229,3 +229,16 @@ def test_a_release_names_the_drafts_that_it_closes_and_who_is_pinned_on_them(api
         "This closes its publisher's earlier drafts of /shared/sales/coach: 2.",
         "Still pinned on coach@2: acme.",
     ]
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_a_publish_that_ends_a_pin_says_so_and_what_becomes_of_tailoring(api, acme, is_moved):
+    pin(api, "coach"), tailor(api)
+    if is_moved:
+        api.admin("remove_skill", skill="coach", shared=True)
+    report = share(api, "coach", "NEW", mode="server" if is_moved else "local", expose=not is_moved)
+    assert [one["message"] for one in report["problems"]][-2:] == [
+        "The pins of these no longer apply: acme.",
+        f"The tailoring for these {'applies again' if is_moved else 'no longer applies'}: acme.",
+    ]
+    assert share(api, "coach", "NEXT", mode=report["mode"])["problems"] == []

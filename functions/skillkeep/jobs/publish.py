@@ -109,8 +109,9 @@ class Publisher:
         # Also after a removal, which is how a skill moves to another collection.
         if is_new and old and not (old.is_unreleased or revisions.is_purged(old)):
             one.changed = _changes(old, self._stored.last_facts(one, old), skill, built.facts)
-        if old and skill.recalls > old.recalls:
-            for warning in pins.left_behind(skill):
+        if old:
+            behind = pins.left_behind(skill) if skill.recalls > old.recalls else []
+            for warning in (*behind, *pins.lapsing(old, skill)):
                 one.warn(warning)
         if is_new and not self.options.dry_run:
             facts = {"skill": skill.path, "revision": one.revision, "mode": skill.mode}

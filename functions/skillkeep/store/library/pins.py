@@ -64,6 +64,20 @@ def holders(skill: Skill) -> dict[str, int]:
     return {org.name: pin.revision for org in orgs if (pin := in_force(org, skill))}
 
 
+def lapsing(old: Skill, new: Skill) -> list[str]:
+    """Warns of what a name's new start, or a change of mode, does to pins and tailoring."""
+    is_anew = old.first_revision != new.first_revision
+    if new.library != SHARED or not (is_anew or old.mode != new.mode):
+        return []
+    orgs, said = accounts.list_orgs(), []
+    if loose := [org.name for org in orgs if new.name in org.pins and not in_force(org, new)]:
+        said.append(f"The pins of these no longer apply: {', '.join(loose)}.")
+    if tailored := [org.name for org in orgs if new.name in org.tailored]:
+        applies = "no longer applies" if new.mode == "local" else "applies again"
+        said.append(f"The tailoring for these {applies}: {', '.join(tailored)}.")
+    return said
+
+
 def left_behind(skill: Skill) -> list[str]:
     """Warns of those who keep what the current revision has taken away."""
     held = [f"{org} ({n})" for org, n in holders(skill).items() if n != skill.current.number]
