@@ -51,6 +51,10 @@ def problem_line(problem: dict[str, Any]) -> str:
     return f"  {problem['severity']}: {place}: {problem['message']}"
 
 
+def changed_line(changed: dict[str, str]) -> str:
+    return "  changed: " + ", ".join(f"{option} ({how})" for option, how in changed.items())
+
+
 def finding_line(finding: dict[str, Any]) -> str:
     place = f"{finding['file']}:{finding['line']}"
     return f"  {'new ' * finding['new']}finding: {place}: {finding['message']}: {finding['text']}"

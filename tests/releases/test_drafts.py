@@ -309,3 +309,16 @@ def test_a_rival_draft_of_a_new_skill_does_not_show_in_ones_own(api, ann):
     draft(ann, "Mine.", server=False), draft(api, "Theirs.", server=False)
     assert ann.admin("list_revisions", skill="coach")["revision"] == 1
     assert [who.admin("diff_skill", skill="coach")["new"] for who in (ann, api)] == [1, 2]
+
+
+def test_the_queue_shows_the_options_that_a_draft_would_change(api, cli, ann):
+    api.publish(skill("coach", server=True))
+    draft(ann, "Plain.")
+    draft(ann, f"<!-- quotable -->{SECRET}<!-- /quotable -->", connectors=True, allowance=1)
+    draft(ann, "New.", "other", review=False)
+    assert [one["changed"] for one in api.admin("list_drafts")["drafts"]] == [
+        {},
+        {"connectors": "on", "quotable": "on", "allowance": "1.0"},
+        {"review": "off"},
+    ]
+    assert "changed: review (off)" in cli("drafts").output

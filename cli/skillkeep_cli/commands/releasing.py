@@ -31,6 +31,8 @@ def _lines_of(draft: dict[str, Any]) -> Iterator[str]:
     yield f"{draft['path']} ({draft['mode']}, draft {draft['revision']}) by {by}{note}"
     if draft["stale"]:
         yield f"  stale: revision {draft['currentRevision']} has become current since it was made"
+    if draft["changed"]:
+        yield output.changed_line(draft["changed"])
     if evals := draft["evals"]:
         yield f"  evals: {evals['passed']} of {evals['total']} passed, as its publisher reports"
     yield from map(output.finding_line, draft["findings"])

@@ -64,7 +64,7 @@ def report_lines(report: dict[str, Any], *, only_notable: bool = False) -> list[
 
 def _option_lines(skill: dict[str, Any]) -> Iterator[str]:
     if changed := skill.get("changed"):
-        yield "  changed: " + ", ".join(f"{option} ({how})" for option, how in changed.items())
+        yield output.changed_line(changed)
     if kept := skill.get("kept"):
         yield "  kept: " + ", ".join(to_snake(option).replace("_", "-") for option in kept)
     in_part = {one["file"]: one for one in skill.get("quotablePassages", [])}

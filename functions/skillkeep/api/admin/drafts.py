@@ -72,6 +72,8 @@ class DraftShown(RevisionShown):
     stale: bool
     mayRelease: bool
     findings: list[Finding]
+    # The options that its release would change, each with `on`, `off` or `changed`.
+    changed: dict[str, str]
     # As its publisher reported them.
     evals: EvalsShown | None
 
@@ -109,6 +111,7 @@ def _shown(caller: Caller, skill: Skill, past: PastRevision) -> DraftShown:
         "mayRelease": caller.may_release(skill),
         # They quote its files.
         "findings": past.facts.findings if past.facts and skill.mode == "local" else [],
+        "changed": drafts.changes(caller.rows, skill, past),
         "evals": {"passed": evals.passed, "total": evals.total} if evals else None,
     }
 

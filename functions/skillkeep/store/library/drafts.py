@@ -53,6 +53,18 @@ def takes_away(rows: Rows, skill: Skill, past: PastRevision) -> bool:
     return before is None or choices.takes_away(before, past.facts or PublishFacts())
 
 
+def changes(rows: Rows, skill: Skill, past: PastRevision) -> dict[str, str]:
+    """Compares the options with the current ones, or for a new skill with the defaults."""
+    current = catalog.past_revision(rows, skill, skill.current.number) if skill.is_live else None
+    before, now = (one.facts if one and one.facts else PublishFacts() for one in (current, past))
+    found = choices.changes(before, now)
+    if {*now.passages} - {*before.passages}:
+        found.setdefault("quotable", "changed" if before.passages else "on")
+    if past.draft and past.draft.allowance not in (None, skill.allowance):
+        found["allowance"] = str(past.draft.allowance)
+    return found
+
+
 def release(author: Author, skill: Skill, number: int, *, force: bool) -> Skill:
     """Makes a draft current, and closes the earlier ones of the same person."""
 
