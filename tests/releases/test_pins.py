@@ -242,3 +242,10 @@ def test_a_publish_that_ends_a_pin_says_so_and_what_becomes_of_tailoring(api, ac
         f"The tailoring for these {'applies again' if is_moved else 'no longer applies'}: acme.",
     ]
     assert share(api, "coach", "NEXT", mode=report["mode"])["problems"] == []
+
+
+def test_tailoring_with_a_secret_is_refused_like_a_skill(api, cli, acme, tmp_path):
+    (tmp_path / "acme.md").write_text(f"Be brief.\nUse ghp_{'a1B2c3D4e' * 4}.\n")
+    said = cli("tailor", "coach", tmp_path / "acme.md", "--org", "acme", status=1).output
+    assert "acme.md:2: This line has a secret" in said
+    assert api.admin("list_orgs")["orgs"][0]["tailored"] == []

@@ -79,11 +79,17 @@ def tailor(session: Session, skill: str, file: Path | None, org: str, off: bool)
 
     They replace any earlier ones. Nobody can read them back, so keep the file.
     """
+    from skillkeep.skills import credentials  # Its library is slow to import.
+
     if off == (file is not None):
         raise click.UsageError("Give FILE, or --off.")
     text, remark = decode(file.read_bytes()) if file else (None, "")
     if file and not (text or "").strip():
         raise CommandError("invalid_request", f"{file} has no text. {remark or ''}".strip())
+    if secret := credentials.first_in(text or ""):
+        kind, line = secret
+        message = f"{file}:{line}: This line has a secret ({kind}). Take it out."
+        raise CommandError("invalid_request", message)
     answer = session.client.admin("tailor_skill", skill=skill, org=org, text=text, off=off)
     session.show(answer, f"{skill} is {'no longer ' * off}tailored for {org}.")
     output.warn(*answer["warnings"], *filter(None, [remark]))
