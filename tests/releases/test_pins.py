@@ -249,3 +249,12 @@ def test_tailoring_with_a_secret_is_refused_like_a_skill(api, cli, acme, tmp_pat
     said = cli("tailor", "coach", tmp_path / "acme.md", "--org", "acme", status=1).output
     assert "acme.md:2: This line has a secret" in said
     assert api.admin("list_orgs")["orgs"][0]["tailored"] == []
+
+
+def test_a_pulled_copy_of_a_pinned_draft_goes_with_its_skill(api, cli, acme, tmp_path):
+    share(api, "notes", "walrus", draft=True)
+    pin(api, "notes@1")
+    cli("pull", "notes", "--to", tmp_path, key=acme.key)
+    api.admin("remove_skill", skill="notes", shared=True)
+    cli("pull", "--update", "--to", tmp_path, key=acme.key)
+    assert not (tmp_path / "notes").exists()

@@ -70,7 +70,9 @@ def _require_not_removed(caller: Caller, text: str) -> None:
     for candidate in ids.skill_candidates(caller.org.name, id_) if id_.uuid else ():
         skill = caller.rows.get(catalog.skill_row(*candidate), Skill)
         # A server skill cannot be pulled again, so the folder may hold the only copy.
-        was_served = skill and skill.mode == "local" and not skill.is_unreleased
-        if skill and skill.removed and was_served and caller.can_read(skill.path):
+        if not (skill and skill.removed and skill.mode == "local"):
+            continue
+        is_pinned = skill.library == catalog.SHARED and skill.name in caller.org.pins
+        if (is_pinned or not skill.is_unreleased) and caller.can_read(skill.path):
             suspension = {"suspended": skill.uuid()} if skill.suspended else {}
             raise ApiError("not_found", "The skill has been removed.", removed=True, **suspension)
