@@ -220,3 +220,41 @@ def test_they_go_with_their_organisation(api, model, acme):
     assert "walrus" not in str(table_items()).lower()
     run(api.new_org("acme"))
     assert (TAILORING in prompt(model), api.admin("list_orgs")["orgs"][0]["pins"]) == (False, [])
+
+
+def test_a_release_names_the_drafts_that_it_closes_and_who_is_pinned_on_them(api, acme):
+    draft(api, "SECOND", shared=True), draft(api, "THIRD", shared=True)
+    pin(api, "coach@2")
+    assert api.admin("release_skill", skill="coach", shared=True)["warnings"] == [
+        "This closes its publisher's earlier drafts of /shared/sales/coach: 2.",
+        "Still pinned on coach@2: acme.",
+    ]
+
+
+@pytest.mark.parametrize("is_moved", [False, True])
+def test_a_publish_that_ends_a_pin_says_so_and_what_becomes_of_tailoring(api, acme, is_moved):
+    pin(api, "coach"), tailor(api)
+    if is_moved:
+        api.admin("remove_skill", skill="coach", shared=True)
+    report = share(api, "coach", "NEW", mode="server" if is_moved else "local", expose=not is_moved)
+    assert [one["message"] for one in report["problems"]][-2:] == [
+        "The pins of these no longer apply: acme.",
+        f"The tailoring for these {'applies again' if is_moved else 'no longer applies'}: acme.",
+    ]
+    assert share(api, "coach", "NEXT", mode=report["mode"])["problems"] == []
+
+
+def test_tailoring_with_a_secret_is_refused_like_a_skill(api, cli, acme, tmp_path):
+    (tmp_path / "acme.md").write_text(f"Be brief.\nUse ghp_{'a1B2c3D4e' * 4}.\n")
+    said = cli("tailor", "coach", tmp_path / "acme.md", "--org", "acme", status=1).output
+    assert "acme.md:2: This line has a secret" in said
+    assert api.admin("list_orgs")["orgs"][0]["tailored"] == []
+
+
+def test_a_pulled_copy_of_a_pinned_draft_goes_with_its_skill(api, cli, acme, tmp_path):
+    share(api, "notes", "walrus", draft=True)
+    pin(api, "notes@1")
+    cli("pull", "notes", "--to", tmp_path, key=acme.key)
+    api.admin("remove_skill", skill="notes", shared=True)
+    cli("pull", "--update", "--to", tmp_path, key=acme.key)
+    assert not (tmp_path / "notes").exists()

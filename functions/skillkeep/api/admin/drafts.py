@@ -1,5 +1,6 @@
 """The queue of drafts, and releasing or rejecting them."""
 
+from collections.abc import Iterator
 from typing import NotRequired
 
 from typing_extensions import TypedDict
@@ -19,7 +20,7 @@ from skillkeep.errors import ApiError, ignoring, not_found, quoted
 from skillkeep.inputs import Cursor, Flag, Input, Label, RevisionNumber, from_cursor, to_cursor
 from skillkeep.reading import ids
 from skillkeep.skills.facts import Finding
-from skillkeep.store.library import catalog, drafts, pins
+from skillkeep.store.library import catalog, drafts, pins, revisions
 from skillkeep.store.library.catalog import PastRevision, Skill
 from skillkeep.text import paths
 
@@ -71,6 +72,8 @@ class DraftShown(RevisionShown):
     stale: bool
     mayRelease: bool
     findings: list[Finding]
+    # The options that its release would change, each with `on`, `off` or `changed`.
+    changed: dict[str, str]
     # As its publisher reported them.
     evals: EvalsShown | None
 
@@ -108,6 +111,7 @@ def _shown(caller: Caller, skill: Skill, past: PastRevision) -> DraftShown:
         "mayRelease": caller.may_release(skill),
         # They quote its files.
         "findings": past.facts.findings if past.facts and skill.mode == "local" else [],
+        "changed": drafts.changes(caller.rows, skill, past),
         "evals": {"passed": evals.passed, "total": evals.total} if evals else None,
     }
 
@@ -143,15 +147,42 @@ def release_skill(caller: Caller, asked: Release) -> Released:
     # All first, so that a collection is not left half released for a reason that was known.
     for skill, past in chosen:
         drafts.require_releasable(skill, past, force=asked.force)
+        if not skill.is_live:
+            revisions.require_free_path(skill)
     answer: Released = {"released": [], "warnings": []}
     for skill, past in chosen:
-        new = drafts.release(caller, skill, past.revision.number, force=asked.force)
+        try:
+            new = drafts.release(caller, skill, past.revision.number, force=asked.force)
+        except ApiError as error:
+            if not (done := ", ".join(one["name"] for one in answer["released"])):
+                raise
+            said = [f"It released {done}, and stopped at {skill.name}.", *answer["warnings"]]
+            raise ApiError(error.code, " ".join([*said, error.message]), **error.details) from None
         log.audit("release_skill", caller.key.id, skill=new.path, revision=new.current.number)
         answer["released"].append(state_of(new))
         answer["warnings"] += pins.left_behind(new) if new.recalls > skill.recalls else []
-        if others := ", ".join(map(str, new.drafts)):
-            answer["warnings"].append(f"{new.path} has open drafts without this change: {others}.")
+        answer["warnings"] += _other_drafts(skill, new)
     return answer
+
+
+def _other_drafts(old: Skill, new: Skill) -> Iterator[str]:
+    """Tells what a release has done to them. People who share a key count as one publisher."""
+    if closed := [number for number in new.closed_drafts if number not in old.closed_drafts]:
+        yield f"This closes its publisher's earlier drafts of {new.path}: {_listed(closed)}."
+        yield from _still_pinned(new, closed)
+    if new.drafts:
+        yield f"{new.path} has open drafts without this change: {_listed(new.drafts)}."
+
+
+def _listed(numbers: list[int]) -> str:
+    return ", ".join(map(str, numbers))
+
+
+def _still_pinned(skill: Skill, numbers: list[int]) -> Iterator[str]:
+    holders = pins.holders(skill)
+    for number in numbers:
+        if held := ", ".join(org for org in holders if holders[org] == number):
+            yield f"Still pinned on {skill.name}@{number}: {held}."
 
 
 def reject_skill(caller: Caller, asked: Reject) -> Rejected:
@@ -162,11 +193,10 @@ def reject_skill(caller: Caller, asked: Reject) -> Rejected:
     answer: Rejected = {"rejected": [], "warnings": []}
     for skill in skills:
         some = [_draft(caller, skill, asked.revision)] if is_one else _visible(caller, skill)
-        holders = pins.holders(skill)
-        for number in (past.revision.number for past in some):
+        numbers = [past.revision.number for past in some]
+        for number in numbers:
             drafts.reject(caller, skill, number, asked.note)
             log.audit("reject_skill", caller.key.id, skill=skill.path, revision=number)
             answer["rejected"].append({"path": skill.path, "revision": number})
-            if held := ", ".join(org for org in holders if holders[org] == number):
-                answer["warnings"].append(f"Still pinned on {skill.name}@{number}: {held}.")
+        answer["warnings"] += _still_pinned(skill, numbers)
     return answer
