@@ -84,7 +84,8 @@ class Reader:
             status, output = self.type(step.line)
             assert comparable(output) == comparable(step.output), f"$ {step.line}\n{output}"
             shows_a_failure = re.search(r"^error: |^  FAILED ", step.output, re.MULTILINE)
-            self.runs |= zip(_RUN.findall(step.output), _RUN.findall(output), strict=True)
+            run_ids = (_RUN.findall(_PROGRESS.sub("", text)) for text in (step.output, output))
+            self.runs |= zip(*run_ids, strict=True)
             assert status == (1 if shows_a_failure else 0), step.line
 
     def type(self, line):
