@@ -8,6 +8,7 @@ from skillkeep_cli.commands import (
     connectors,
     data,
     feedback,
+    inviting,
     laptop,
     operating,
     publishing,
@@ -63,7 +64,8 @@ for _command in (
     *(revisions.revisions, revisions.rollback, revisions.suspend, revisions.resume),
     *(revisions.remove, revisions.restore_skill, revisions.diff),
     *(releasing.drafts, releasing.release, releasing.reject, releasing.tailor, feedback.feedback),
-    *(accounts.org, accounts.key, connectors.connector, usage.usage, usage.runs, usage.exposure),
+    *(accounts.org, accounts.key, inviting.invite, connectors.connector),
+    *(usage.usage, usage.runs, usage.exposure),
     *(operating.init, operating.doctor, backups.backup, backups.restore),
 ):
     main.add_command(_command)

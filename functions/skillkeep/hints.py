@@ -15,6 +15,8 @@ class Wording(NamedTuple):
 
 HINTS = {
     "list_keys": Wording("See `skillkeep key list`."),
+    "name_org": Wording("Pass --org."),
+    "extend_access": Wording("Give it a new end with --expires.", "Give it more days."),
     "list_orgs": Wording("See `skillkeep org list`."),
     "list_connectors": Wording("See `skillkeep connector list`."),
     "list_skills": Wording("See `skillkeep list`."),

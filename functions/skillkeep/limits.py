@@ -173,3 +173,9 @@ REFRESH_GRACE_SECONDS = 3_600
 SESSION_SECONDS = 12 * 3_600
 #: A refresh token, or a work account's sign-in
 CONNECTION_DAYS = 30
+#: An invitation's link
+INVITATION_DAYS = 7
+#: Invitations at once
+INVITATIONS = 50
+#: An invited person's session, without use
+INVITED_SESSION_DAYS = 90

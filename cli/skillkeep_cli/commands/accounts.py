@@ -218,7 +218,7 @@ def create_key(session: Session, scopes: str, **asked: Any) -> None:
 @org_option
 @with_session()
 def list_keys(session: Session, org: str | None) -> None:
-    """List an organisation's keys, and the connections that sign-ins have made."""
+    """List an organisation's keys, invited people, and the connections of both."""
     answer = session.client.admin("list_keys", org=org)
     rows = [
         (
@@ -227,7 +227,7 @@ def list_keys(session: Session, org: str | None) -> None:
             ",".join(one["scopes"]),
             _paths_of(one),
             one["createdAt"],
-            _end_of(one),
+            _end_of(one) + _terms_of(one.get("invitation")),
             one["label"],
         )
         for one in answer["keys"]
@@ -247,6 +247,13 @@ def _end_of(key: dict[str, Any]) -> str:
     if key["kind"] == "connection" and not key["active"]:
         return "ended"
     return str(key["expiresAt"] or ("when idle" if key["kind"] == "connection" else "never"))
+
+
+def _terms_of(invitation: dict[str, Any] | None) -> str:
+    if invitation is None:
+        return ""
+    left = f", {invitation['runsLeft']} run(s) left" if invitation["runs"] else ""
+    return f" ({invitation['state']}{left})"
 
 
 @key.command("revoke")

@@ -8,7 +8,7 @@ from functools import cached_property
 from skillkeep.calls import log
 from skillkeep.errors import ApiError, ignoring, not_found, unauthorized
 from skillkeep.store.accounts import accounts
-from skillkeep.store.accounts.accounts import Author, Credential, Org, Scope
+from skillkeep.store.accounts.accounts import ApiKey, Author, Credential, Org, Scope
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.aws.writes import Write
 from skillkeep.store.library import catalog, pins, removals
@@ -17,6 +17,13 @@ from skillkeep.text import paths
 
 # API Gateway hangs up at 30 s.
 GATEWAY_WAIT_SECONDS = 25.0
+
+
+class EndedError(ApiError):
+    """Tells why a key no longer works. Only its genuine holder gets this."""
+
+    def __init__(self, key: ApiKey) -> None:
+        super().__init__("unauthorized", key.why_ended)
 
 
 @dataclass
@@ -107,10 +114,16 @@ class Caller(Author):
             raise ApiError("forbidden", "This key is confined to other paths. Use another key.")
 
     @property
+    def parent(self) -> ApiKey:
+        """The key under which its connection was made, or else its own."""
+        return (
+            accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id) or self.key
+        )
+
+    @property
     def person(self) -> str:
         """The id of its key, which the key's connections share. Work accounts each have one."""
-        parent = accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id)
-        return parent.id if parent and parent.digest else self.key.id
+        return self.parent.id if self.parent.digest else self.key.id
 
     def may_release(self, skill: Skill) -> bool:
         scope: Scope = "operator" if skill.library == SHARED else "write"
@@ -172,15 +185,21 @@ def authenticate(call: Call, also_wanted: Iterable[Key] = ()) -> Caller:
     if credential.digest is not None and not key.accepts(credential.digest, call.audience):
         raise unauthorized()
     call.log.update(org=org.name, keyId=key.id)
+    caller = Caller(key, org, call, rows, home=org)
+    if not caller.parent.is_valid:
+        raise EndedError(caller.parent)
     if not accounts.is_in_force(rows, key):
         raise unauthorized()
     if org.suspended:
         raise ApiError("forbidden", "The organisation is suspended. Ask the operator.")
-    return Caller(key, org, call, rows, home=org)
+    return caller
 
 
 def caller_if_valid(call: Call) -> Caller | None:
-    """Authenticates, but returns None for a bad key, for which signing in has its own words."""
+    """Authenticates for a page that signs people in, which has its own words for a wrong key."""
     with ignoring("unauthorized"):
-        return authenticate(call)
+        try:
+            return authenticate(call)
+        except EndedError as ended:
+            raise ApiError("forbidden", ended.message) from None
     return None

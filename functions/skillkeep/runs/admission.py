@@ -121,6 +121,7 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         key_id=caller.key.id,
         key_label=caller.key.label,
         fingerprint=asked.fingerprint,
+        is_of_invited=caller.parent.invitation is not None,
         has_idempotency_key=caller.call.idempotency_key is not None,
         skill=skill,
         revision=revision,

@@ -21,8 +21,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from skillkeep.calls.caller import Caller
 from skillkeep.runs import outcomes
-from skillkeep.store.accounts.accounts import Author
 from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import Key
 from skillkeep.store.aws.writes import Change, Updated
@@ -38,7 +38,7 @@ STOPPING_SECONDS = 5
 
 
 def admit(
-    author: Author, row: Key, known: Run | None, run_for: Callable[[Run | None], Run | None]
+    author: Caller, row: Key, known: Run | None, run_for: Callable[[Run | None], Run | None]
 ) -> Updated[Run]:
     """Records the run that `run_for` gives, and asks again if a limit has been reached since."""
     org = author.org
@@ -51,6 +51,7 @@ def admit(
             quotas.if_spent_at_most(quotas.count_start(run, 1), org.runs_per_minute - 1),
             *quotas.count_tokens(run, run.max_tokens, within=org),
             usage.count_start(run, 1),
+            *quotas.start_in_trial(author.parent),
         ]
         return Change(run, [*author.conditions(), runs.opening(run), *counts])
 
@@ -62,6 +63,7 @@ def withdraw(run: Run) -> bool:
     undone = [
         runs.closing(run),
         quotas.count_start(run, -1),
+        *quotas.return_to_trial(run),
         *quotas.count_tokens(run, -run.max_tokens),
         usage.count_start(run, -1),
     ]
@@ -165,6 +167,8 @@ def _ending(run: Run, outcome: Outcome, moment: float) -> Change[Run]:
     refund = quotas.count_tokens(run, -run.max_tokens, used=run.usage.charged_tokens)
     ended = run.changed(state="ended", outcome=outcome, ended_at=moment)
     counts = [*refund, usage.count_end(run, outcome)]
+    if outcome.code not in ("completed", *outcomes.PARTIAL):
+        counts += quotas.return_to_trial(run)
     # Runs that were cancelled at once cost nothing, so they must not lower the share declined.
     if run.declined or outcome.code == "completed":
         counts.append(quotas.count_answer(run))

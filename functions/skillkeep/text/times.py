@@ -8,6 +8,10 @@ def iso_time(moment: float) -> str:
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
 
 
+def day_in_words(moment: float) -> str:
+    return time.strftime("%d %B %Y", time.gmtime(moment)).lstrip("0")
+
+
 def duration(seconds: float) -> str:
     """Words a duration, rounded up, so that whoever waits this long has waited enough."""
     for unit, size in (("day", 86_400), ("hour", 3_600), ("minute", 60)):

@@ -1,7 +1,7 @@
 """Keys. No key can grant more than it has: not in scopes, in paths or in time."""
 
 import time
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Literal, NotRequired, get_args
 
 from pydantic import AfterValidator, Field
 from typing_extensions import TypedDict
@@ -17,6 +17,7 @@ from skillkeep.reading.objects import locate, skill_around
 from skillkeep.store.accounts import accounts, connectors
 from skillkeep.store.accounts.accounts import ApiKey, Connection, Org, Scope
 from skillkeep.store.aws.table import Rows
+from skillkeep.store.runs import quotas
 from skillkeep.text import paths
 from skillkeep.text.times import iso_time
 
@@ -43,6 +44,14 @@ class RevokeKey(Input):
     key_id: Annotated[str, Field(pattern=f"^({accounts.KEY_ID}|{accounts.CONNECTION_ID})$")]
 
 
+class InvitationShown(TypedDict):
+    # Of its latest link.
+    state: Literal["waiting", "accepted", "expired"]
+    # A trial's limit, and in a list of keys how many of those are left.
+    runs: int | None
+    runsLeft: NotRequired[int]
+
+
 class KeyShown(TypedDict):
     id: str
     org: str
@@ -54,10 +63,13 @@ class KeyShown(TypedDict):
     expiresAt: str | None
     revoked: bool
     # A login is the parent of those who sign in through the organisation's provider.
-    kind: Literal["key", "login", "connection"]
+    kind: Literal["key", "login", "connection", "invitation"]
     parent: str | None
     # Whether it would work now.
     active: bool
+    # Of a connection, to within an hour.
+    lastUsedAt: str | None
+    invitation: NotRequired[InvitationShown]
 
 
 class NewKey(KeyShown):
@@ -72,7 +84,8 @@ class KeyList(TypedDict):
 def shown(key: ApiKey, parent: ApiKey | None = None) -> KeyShown:
     is_connection = isinstance(key, Connection)
     has_lapsed = isinstance(key, Connection) and key.usable_until < time.time()
-    return {
+    used_at = key.used_at if isinstance(key, Connection) else None
+    answer: KeyShown = {
         "id": key.id,
         "org": accounts.org_of(key.id),
         "label": key.label,
@@ -85,7 +98,15 @@ def shown(key: ApiKey, parent: ApiKey | None = None) -> KeyShown:
         "kind": "connection" if is_connection else "key" if key.digest else "login",
         "parent": accounts.parent_of(key.id),
         "active": key.is_valid and (parent is None or parent.is_valid) and not has_lapsed,
+        "lastUsedAt": iso_time(used_at) if used_at else None,
     }
+    if link := key.invitation:
+        answer["kind"] = "invitation"
+        answer["invitation"] = {
+            "state": "accepted" if link.is_used else "waiting" if link.is_current else "expired",
+            "runs": link.runs,
+        }
+    return answer
 
 
 def granted(
@@ -111,11 +132,21 @@ def _write_paths(caller: Caller, asked: CreateKey, allowed: list[str]) -> list[s
     return asked.write_paths or caller.key.write_paths
 
 
+def end_within(caller: Caller, wanted_end: float | None) -> float | None:
+    return min(filter(None, (caller.key.expires_at, wanted_end)), default=None)
+
+
 def cut_short(key: ApiKey, wanted_end: float | None) -> list[str]:
     """Warns if the new key ends sooner than was asked for."""
     if key.expires_at is None or key.expires_at == wanted_end:
         return []
     return [f"It ends at {iso_time(key.expires_at)}, as the key that made it does."]
+
+
+def cautions_about(key: ApiKey, wanted_end: float | None) -> list[str]:
+    reads_data = any(p == "/" or paths.is_within(p, "/data") for p in key.paths or ["/"])
+    no_data = "This key cannot read /data, so its runs see no documents. Add /data to its paths."
+    return cut_short(key, wanted_end) + [no_data] * (key.has("run") and not reads_data)
 
 
 def paths_naming_nothing(org: Org, confined: list[str]) -> list[str]:
@@ -155,39 +186,37 @@ def create_key(caller: Caller, asked: CreateKey) -> NewKey:
     # Before the key is stored, since a failure after that would lose its text.
     warnings = paths_naming_nothing(org, asked.paths)
     wanted_end = time.time() + asked.expires_days * DAY if asked.expires_days else None
-    end = min(filter(None, (caller.key.expires_at, wanted_end)), default=None)
+    end = end_within(caller, wanted_end)
     text = accounts.new_key_text(org.name)
     key = accounts.create_key(caller, org, text, scopes, allowed, end, asked.label, write_paths)
     rights = {"scopes": scopes, "paths": allowed, "writePaths": write_paths}
     log.audit("create_key", caller.key.id, target=key.id, **rights)
-
-    warnings += cut_short(key, wanted_end)
-    if (
-        key.has("run")
-        and allowed
-        and not any(p == "/" or paths.is_within(p, "/data") for p in allowed)
-    ):
-        warnings.append(
-            "This key cannot read /data, so its runs see no documents. Add /data to its paths."
-        )
+    warnings += cautions_about(key, wanted_end)
     return {**shown(key), "key": text, "warnings": warnings}
 
 
 def list_keys(caller: Caller, asked: InOrg) -> KeyList:
     """Lists keys and connections."""
     keys = {key.id: key for key in accounts.list_keys(administered(caller, asked.org).name)}
-    in_order = sorted(keys.values(), key=lambda key: key.created_at)
-    return {"keys": [shown(key, keys.get(accounts.parent_of(key.id) or "")) for key in in_order]}
+    rows = Rows(quotas.trial_row(key.id) for key in keys.values() if key.invitation)
+    listed = []
+    for key in sorted(keys.values(), key=lambda key: key.created_at):
+        listed.append(shown(key, keys.get(accounts.parent_of(key.id) or "")))
+        if (left := quotas.trial_runs_left(rows, key)) is not None:
+            listed[-1]["invitation"]["runsLeft"] = left
+    return {"keys": listed}
+
+
+def in_reach(caller: Caller, key_id: str) -> ApiKey | None:
+    is_in_reach = caller.key.has("operator") or accounts.org_of(key_id) == caller.org.name
+    return accounts.key_in(caller.rows, key_id) if is_in_reach else None
 
 
 def revoke_key(caller: Caller, asked: RevokeKey) -> KeyShown:
     """Revokes a key or a connection."""
-    is_operator = caller.key.has("operator")
-    is_in_reach = is_operator or accounts.org_of(asked.key_id) == caller.org.name
-    key = accounts.key_in(caller.rows, asked.key_id) if is_in_reach else None
-    if key is None:
+    if (key := in_reach(caller, asked.key_id)) is None:
         raise not_found("There is no such key.", hint="list_keys")
-    if key.has("operator") and not is_operator:
+    if key.has("operator") and not caller.key.has("operator"):
         raise ApiError("forbidden", "Only an operator can revoke an operator's key.")
     revoked = accounts.revoke_key(caller, key)
     log.audit("revoke_key", caller.key.id, target=key.id)

@@ -1,6 +1,9 @@
 """The screens for keys, connections, hosts' set-ups and connectors, and for organisations."""
 
+from typing import Any
+
 from skillkeep import limits
+from skillkeep.api.admin.orgs import administered
 from skillkeep.api.console.viewer import Screen, Viewer
 from skillkeep.calls.http import Response
 from skillkeep.errors import not_found
@@ -23,18 +26,25 @@ _LIMITS = [
 
 def _access(viewer: Viewer) -> Response:
     org, query = viewer.query("org"), viewer.query("q")
-    keys = connectors = None
+    managed: dict[str, Any] = {"keys": None}
     if org or viewer.may("admin", "operator"):
-        matching = [
-            key
-            for key in reversed(viewer.ask("list_keys", org=org)["keys"])
-            if query.casefold() in f"{key['id']} {key['label']}".casefold()
-        ]
-        matching.sort(key=lambda key: not key["active"])
-        keys = viewer.slice_of(matching, org=org, q=query)
-        connectors = viewer.ask("list_connectors", org=org)["connectors"]
-    own_end = viewer.me.key.expires_at and iso_time(viewer.me.key.expires_at)
-    return viewer.page("access.html", org=org, keys=keys, connectors=connectors, own_end=own_end)
+        every = viewer.ask("list_keys", org=org)["keys"]
+        matching = [k for k in every if query.casefold() in f"{k['id']} {k['label']}".casefold()]
+        matching.sort(key=lambda key: key["active"])
+        managed = {
+            "keys": viewer.slice_of(matching[::-1], org=org, q=query),
+            "again": next((key for key in every if key["id"] == viewer.query("again")), None),
+            "is_suspended": administered(viewer.me, org or None).suspended,
+            "connectors": viewer.ask("list_connectors", org=org)["connectors"],
+        }
+    return viewer.page(
+        "access.html",
+        org=org,
+        connections=None if org else viewer.ask("list_connections")["connections"],
+        own_end=viewer.me.key.expires_at and iso_time(viewer.me.key.expires_at),
+        at_once=limits.INVITATIONS,
+        **managed,
+    )
 
 
 def _organisations(viewer: Viewer) -> Response:

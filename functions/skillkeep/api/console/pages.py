@@ -9,9 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from skillkeep import hints
 from skillkeep.api.console import assets
-from skillkeep.calls.caller import Call
+from skillkeep.calls.caller import Call, EndedError
 from skillkeep.calls.http import Response, as_api_error
 from skillkeep.errors import ApiError
+from skillkeep.text.times import day_in_words
 
 _POLICY = {
     "default-src": "'none'",
@@ -60,7 +61,7 @@ _templates = Environment(
 )
 _templates.globals.update(link=link, asset=assets.url, inline_script=assets.INLINE_SCRIPT)
 _templates.filters.update(
-    number="{:,.0f}".format, count=_count, moment=_moment, worded=hints.worded
+    number="{:,.0f}".format, day=day_in_words, count=_count, moment=_moment, worded=hints.worded
 )
 
 
@@ -84,7 +85,7 @@ def page(
 def in_plain_words(error: ApiError) -> str:
     """Words an error for a page. Where its message speaks to a program, its code has others."""
     worded = hints.worded(error.body(), "console")
-    has_advice_for_a_page = worded != error.message
+    has_advice_for_a_page = worded != error.message or isinstance(error, EndedError)
     return worded if has_advice_for_a_page else _BY_CODE.get(error.code, worded)
 
 

@@ -17,9 +17,10 @@ from skillkeep.api.console import (
 )
 from skillkeep.api.console.viewer import API, Screen, Viewer
 from skillkeep.calls import http
-from skillkeep.calls.caller import authenticate
+from skillkeep.calls.caller import Caller, authenticate
 from skillkeep.calls.http import Request, Response, json_response
 from skillkeep.errors import ApiError, not_found
+from skillkeep.store.accounts import sign_ins
 from skillkeep.store.accounts.accounts import credential_in
 from skillkeep.threads import within
 
@@ -39,6 +40,7 @@ ACTIONS = {
             *("commit_job", "get_job"),
             *("rollback_skill", "suspend_skill", "resume_skill", "remove_skill", "restore_skill"),
             *("create_key", "revoke_key", "add_connector", "test_connector", "remove_connector"),
+            *("invite", "invite_again", "end_connection"),
             *("create_org", "set_org", "suspend_org", "resume_org"),
             *("release_skill", "reject_skill", "tailor_skill"),
             *("start_upload", "cancel_run", "rate_run"),
@@ -49,15 +51,21 @@ ACTIONS = {
 _SHOWN = {
     **{name: name for name in ("create_key", "add_connector", "test_connector", "rate_run")},
     **{name: name for name in ("show_report", "show_turn")},
+    **dict.fromkeys(("invite", "invite_again"), "invite"),
     **dict.fromkeys(("set_org", "tailor_skill", "release_skill", "reject_skill"), "warnings"),
 }
 
 
 def _viewer(request: Request) -> Viewer:
     call = request.call
-    call.credential = credential_in(browser.read_cookie(request, browser.SESSION))
+    call.credential = credential_in(token := browser.read_cookie(request, browser.SESSION))
     call.audience = browser.console_url(request)
-    return Viewer(request, within(http.ANSWER_SECONDS, lambda: authenticate(call)))
+
+    def signed_in() -> Caller:
+        sign_ins.note_use(me := authenticate(call), me.parent, token)
+        return me
+
+    return Viewer(request, within(http.ANSWER_SECONDS, signed_in))
 
 
 def _show(request: Request) -> Response:

@@ -12,6 +12,7 @@ from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError
 from skillkeep.store import jobs
 from skillkeep.store.accounts.accounts import Scope
+from skillkeep.store.runs import quotas
 from skillkeep.tools.registry import TOOLS
 
 API: dict[str, Action[Any, Any]] = {**TOOLS, **ADMIN_ACTIONS}
@@ -22,7 +23,7 @@ _SECTIONS: list[tuple[str, str, tuple[Scope, ...]]] = [
     ("Drafts", "/console/drafts", ("propose", "operator")),
     ("Run", "/console/run", ("run",)),
     ("Documents", "/console/documents", ("read", "write")),
-    ("Access", "/console/access", ("read", "admin", "operator")),
+    ("Access", "/console/access", ("read", "propose", "admin", "operator")),
     ("Usage", "/console/usage", ("admin", "operator")),
     ("Organisations", "/console/organisations", ("operator",)),
 ]
@@ -43,6 +44,10 @@ class Viewer:
     @property
     def sections(self) -> dict[str, str]:
         return {name: path for name, path, scopes in _SECTIONS if self.may(*scopes)}
+
+    @property
+    def runs_left(self) -> int | None:
+        return quotas.trial_runs_left(self.me.rows, self.me.parent)
 
     def ask(self, action: Action[Any, Any] | str, /, **arguments: Any) -> Any:
         found = API[action] if isinstance(action, str) else action

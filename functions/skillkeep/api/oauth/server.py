@@ -6,12 +6,12 @@ from functools import partial
 from authlib.oauth2 import OAuth2Error
 
 from skillkeep.api.console import browser, pages
-from skillkeep.api.oauth import clients, sign_in
+from skillkeep.api.oauth import clients, invitation, sign_in
 from skillkeep.api.oauth.clients import AUTH_METHODS, SCOPES
 from skillkeep.api.oauth.grants import Server
 from skillkeep.calls.http import ANSWER_SECONDS, Request, Response, json_response, lambda_handler
 from skillkeep.errors import not_found
-from skillkeep.store.accounts import providers
+from skillkeep.store.accounts import invitations, providers
 from skillkeep.threads import within
 
 Route = Callable[[Request], Response]
@@ -77,6 +77,8 @@ _FOR_PEOPLE: dict[tuple[str, str], Route] = {
     ("POST", sign_in.FOR_A_HOST): sign_in.submit,
     ("GET", browser.SIGN_IN): sign_in.show,
     ("POST", browser.SIGN_IN): sign_in.submit,
+    ("GET", invitations.PATH): invitation.show_invitation,
+    ("POST", invitations.PATH): invitation.accept_invitation,
     ("POST", "/oauth/sign-out"): sign_in.sign_out,
     ("GET", providers.callback_path("")): sign_in.come_back,
 }

@@ -11,13 +11,16 @@ from skillkeep.api.console import browser, pages
 from skillkeep.api.oauth import provider
 from skillkeep.api.oauth.grants import Server
 from skillkeep.calls import log
-from skillkeep.calls.caller import caller_if_valid
+from skillkeep.calls.caller import Caller, caller_if_valid
 from skillkeep.calls.http import Request, Response, as_api_error
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, ignoring
 from skillkeep.store.accounts import accounts, providers, sign_ins
+from skillkeep.store.accounts.accounts import Author
 from skillkeep.store.accounts.sign_ins import Person
 
 FOR_A_HOST = "/oauth/authorize"
+# Browsers keep none for longer.
+_LONGEST_COOKIE_SECONDS = 400 * limits.DAY
 
 
 class _Connecting:
@@ -27,6 +30,7 @@ class _Connecting:
         target = urlsplit(self._grant.redirect_uri or "")
         self.facts: dict[str, Any] = {
             "client": self._grant.request.client,
+            "invited": invited_person(request),
             "may_run": "run" in (self._grant.request.scope or "").split(),
             "returns_to": target.netloc if target.scheme == "https" else target.geturl(),
             "is_on_this_machine": target.scheme != "https",
@@ -42,16 +46,36 @@ class _OpeningConsole:
         wanted = query.get("next", "")
         is_ours = wanted.startswith("/console") and wanted.isascii() and wanted.isprintable()
         self._next = wanted if is_ours else "/console"
-        self.facts: dict[str, Any] = {"client": None}
+        self.facts: dict[str, Any] = {"client": None, "invited": None}
 
     def finish(self, person: Person | None) -> Response:
         if person is None:
             return browser.redirect(browser.SIGN_IN)
-        request = self._request
-        connection, token = sign_ins.open_session(person, browser.console_url(request))
-        log.audit("sign_in", connection.id)
-        cookie = browser.cookie(request, browser.SESSION, token, limits.SESSION_SECONDS)
-        return browser.redirect(self._next, cookie)
+        return enter_the_console(self._request, person, self._next)
+
+
+def enter_the_console(request: Request, person: Person, at: str) -> Response:
+    connection, token = sign_ins.open_session(person, browser.console_url(request))
+    log.audit("sign_in", connection.id)
+    # An invited person's session goes on while it is used.
+    seconds = _LONGEST_COOKIE_SECONDS if person.parent.key.invitation else limits.SESSION_SECONDS
+    return browser.redirect(at, browser.cookie(request, browser.SESSION, token, seconds))
+
+
+def _session(request: Request) -> Caller | None:
+    """Returns who is signed in to the console. Raises if their key or access has ended."""
+    credential = accounts.credential_in(browser.read_cookie(request, browser.SESSION))
+    return caller_if_valid(
+        replace(request.call, credential=credential, audience=browser.console_url(request))
+    )
+
+
+def invited_person(request: Request) -> Author | None:
+    """Returns the invited person who is signed in. They alone may connect an agent by that."""
+    with ignoring("forbidden"):
+        if (session := _session(request)) and session.parent.invitation:
+            return Author(session.parent, session.org)
+    return None
 
 
 # Each has `facts` for the page, and `finish`, which gets None if the person has declined.
@@ -85,7 +109,12 @@ def _page(
 
 def show(request: Request) -> Response:
     action = pages.link(request.path, **request.query)
-    return _page(_purpose(request, request.path, request.query), action)
+    purpose = _purpose(request, request.path, request.query)
+    try:
+        _session(request)
+    except ApiError as ended:
+        return _page(purpose, action, as_api_error(ended, request.call))
+    return _page(purpose, action)
 
 
 def submit(request: Request) -> Response:
@@ -95,6 +124,8 @@ def submit(request: Request) -> Response:
     try:
         if "decline" in form:
             return purpose.finish(None)
+        if "as" in form:
+            return purpose.finish(_signed_in_as(purpose.facts["invited"], form["as"]))
         if address:
             return provider.send_away(request, address)
         return purpose.finish(_holder_of(request, form.get("key", "").strip()))
@@ -113,16 +144,19 @@ def come_back(request: Request) -> Response:
         return _page(purpose, pages.link(path, **auth.query), as_api_error(error, request.call))
 
 
+def _signed_in_as(invited: Author | None, shown: str) -> Person:
+    if invited is None or invited.key.id != shown:
+        raise ApiError("forbidden", "You are no longer signed in as that person.")
+    return Person(invited)
+
+
 def _holder_of(request: Request, key_text: str) -> Person:
     # With no audience, since a connection's token must not make another connection.
     credential = accounts.credential_in(key_text)
     holder = caller_if_valid(replace(request.call, credential=credential, audience=""))
     if holder:
         return Person(holder)
-    raise ApiError(
-        "forbidden",
-        "This key does not work. It may be incomplete, expired or revoked. A key begins with skk_.",
-    )
+    raise ApiError("forbidden", "This key does not work. Copy all of it. A key begins with skk_.")
 
 
 def sign_out(request: Request) -> Response:

@@ -16,6 +16,7 @@ from skillkeep.skills.manifest import Frozen
 from skillkeep.store.aws import table, writes
 from skillkeep.store.aws.table import Key, Record, Rows, random_id
 from skillkeep.store.aws.writes import Change, Write
+from skillkeep.text.times import day_in_words
 
 Scope = Literal["read", "run", "propose", "write", "admin", "operator"]
 # Those of a key that may do everything. `propose` would make its publishes drafts.
@@ -75,6 +76,31 @@ class Org(Record):
         return {"erasing": self.erasing, **identity}
 
 
+class Secret(Frozen):
+    digest: str
+    ends_at: float
+
+    @property
+    def is_current(self) -> bool:
+        return time.time() < self.ends_at
+
+    def is_of(self, digest: str) -> bool:
+        return hmac.compare_digest(digest, self.digest)
+
+    def matches(self, digest: str) -> bool:
+        return self.is_current and self.is_of(digest)
+
+
+class Invitation(Secret):
+    """An invited person's latest link, with their terms."""
+
+    is_used: bool = False
+    # Whom they are told to ask.
+    contact: str = ""
+    # Of a trial.
+    runs: int | None = None
+
+
 class ApiKey(Record):
     id: str
     # Empty if it has no text of its own.
@@ -87,6 +113,26 @@ class ApiKey(Record):
     created_at: float
     expires_at: float | None = None
     revoked: bool = False
+    # With one, it stands for one person, whose sessions and connections are its children.
+    invitation: Invitation | None = None
+
+    @property
+    def holder(self) -> str:
+        return self.label
+
+    @property
+    def advice(self) -> str:
+        """Tells its holder whom to ask for more."""
+        if self.invitation is None:
+            return "Ask your organisation's administrator."
+        return f"Ask {self.invitation.contact or 'whoever invited you'}."
+
+    @property
+    def why_ended(self) -> str:
+        what = "This key" if self.digest else "Your access"
+        if self.revoked or self.expires_at is None:
+            return f"{what} has been revoked. {self.advice}"
+        return f"{what} expired on {day_in_words(self.expires_at)}. {self.advice}"
 
     def has(self, scope: Scope) -> bool:
         return scope in self.scopes or _INCLUDED_IN.get(scope) in self.scopes
@@ -106,18 +152,6 @@ class ApiKey(Record):
         return {"revoked": 1} if self.revoked else {}
 
 
-class Secret(Frozen):
-    digest: str
-    ends_at: float
-
-    @property
-    def is_current(self) -> bool:
-        return time.time() < self.ends_at
-
-    def matches(self, digest: str) -> bool:
-        return self.is_current and hmac.compare_digest(digest, self.digest)
-
-
 class Connection(ApiKey):
     """What a sign-in makes: a narrower key under another, with tokens in place of a key's text."""
 
@@ -134,6 +168,13 @@ class Connection(ApiKey):
     other_grants: list[Secret] = []
     # Earlier grants, each with the time of its use.
     spent: list[Secret] = []
+    # To within an hour, since a call that only reads writes nothing.
+    used_at: float | None = None
+
+    @property
+    def holder(self) -> str:
+        who, is_named, _ = self.label.partition(", in ")
+        return who if is_named else ""
 
     @property
     def grants(self) -> list[Secret]:
@@ -338,8 +379,9 @@ def create_key(
     return key
 
 
-def list_keys(org: str) -> Iterator[ApiKey]:
-    for item in table.query(f"key#{org}"):
+def list_keys(org: str, under: str = "") -> Iterator[ApiKey]:
+    """Yields all keys and connections, or the connections that were made `under` one key."""
+    for item in table.query(f"key#{org}", prefix=under and f"{under}_"):
         yield table.record_in(item, _model_of(table.key_of(item)[1]))
 
 

@@ -8,12 +8,12 @@ import secrets
 import time
 from collections.abc import Iterator
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from skillkeep import limits
 from skillkeep.errors import ApiError
 from skillkeep.store.accounts import accounts
-from skillkeep.store.accounts.accounts import Author, Connection, Scope, Secret, digest_of
+from skillkeep.store.accounts.accounts import ApiKey, Author, Connection, Scope, Secret, digest_of
 from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import Rows, random_id
 from skillkeep.store.aws.writes import Change
@@ -52,6 +52,9 @@ def _with_token(old: list[Secret], text: str, seconds: float) -> list[Secret]:
 def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
     parent = person.parent.key
     who = person.address or parent.label
+    # An invited person's end can be moved, so only their own row has it.
+    end = None if parent.invitation else parent.expires_at
+    fields["expires_at"] = min(filter(None, (end, fields.get("expires_at"))), default=None)
     return Connection(
         id=id_,
         digest="",
@@ -59,7 +62,7 @@ def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
         paths=parent.paths,
         write_paths=parent.write_paths,
         created_at=time.time(),
-        expires_at=fields.pop("expires_at", parent.expires_at),
+        used_at=time.time(),
         **fields,
     )
 
@@ -75,6 +78,11 @@ def _is_not_revoked(connection_id: str) -> bool:
     return not (connection and connection.revoked)
 
 
+def _session_seconds(parent: ApiKey) -> int:
+    # An invited person has nothing else with which to sign in.
+    return limits.INVITED_SESSION_DAYS * limits.DAY if parent.invitation else limits.SESSION_SECONDS
+
+
 def open_session(person: Person, audience: str) -> tuple[Connection, str]:
     """Adds a token to the person's one console connection, so that runs outlast a session."""
     parent = person.parent.key
@@ -86,11 +94,29 @@ def open_session(person: Person, audience: str) -> tuple[Connection, str]:
         if old and old.revoked:
             raise ApiError("conflict", "That sign-in has just been ended. Sign in again.")
         kept = old or fresh
-        tokens = _with_token(kept.tokens, text, limits.SESSION_SECONDS)
-        return Change(kept.changed(tokens=tokens), person.parent.conditions())
+        tokens = _with_token(kept.tokens, text, _session_seconds(parent))
+        return Change(kept.changed(tokens=tokens, used_at=time.time()), person.parent.conditions())
 
     row = accounts.key_row(id_)
     return writes.update(row, Connection, Rows().get(row, Connection), decide).after or fresh, text
+
+
+def note_use(session: Author, parent: ApiKey, text: str) -> None:
+    """Notes a session's use, once an hour. For an invited person, it then begins anew."""
+
+    def decide(old: Connection | None) -> Change[Connection] | None:
+        token = next((t for t in old.tokens if t.matches(digest_of(text))), None) if old else None
+        if old is None or token is None or old.revoked:
+            return None
+        renewed = _secret(text, _session_seconds(parent)) if parent.invitation else token
+        if max(time.time() - (old.used_at or 0), renewed.ends_at - token.ends_at) < 3_600:
+            return None
+        tokens = [*(one for one in old.tokens if one != token), renewed]
+        return Change(old.changed(tokens=tokens, used_at=time.time()), session.conditions())
+
+    writes.update(
+        accounts.key_row(session.key.id), Connection, cast(Connection, session.key), decide
+    )
 
 
 def close_session(text: str) -> None:
@@ -114,13 +140,13 @@ def authorize(
     id_ = f"{parent.id}_{random_id(12)}"
     code = _new_text(CODE, id_)
     # Nobody tells us when a person leaves, so the provider must vouch for them again.
-    ends = [parent.expires_at, person.address and time.time() + limits.CONNECTION_DAYS * limits.DAY]
+    end = time.time() + limits.CONNECTION_DAYS * limits.DAY if person.address else None
     connection = _new(
         person,
         id_,
         client_name,
         scopes=scopes,
-        expires_at=min(filter(None, ends), default=None),
+        expires_at=end,
         grant=_secret(code, limits.CODE_SECONDS),
         **request,
     )
@@ -160,6 +186,7 @@ def redeem(holder: Author, connection: Connection, grant: str) -> Tokens | None:
             tokens=_with_token(old.tokens, tokens.access, limits.TOKEN_SECONDS),
             grant=_secret(tokens.refresh, limits.CONNECTION_DAYS * limits.DAY),
             spent=[*old.spent, *spent][-_SPENT_KEPT:],
+            used_at=time.time(),
         )
         return Change(renewed, holder.conditions())
 

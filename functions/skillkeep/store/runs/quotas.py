@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from skillkeep.errors import ApiError
 from skillkeep.limits import DAY
 from skillkeep.store.accounts import accounts
-from skillkeep.store.accounts.accounts import Org
+from skillkeep.store.accounts.accounts import ApiKey, Org
 from skillkeep.store.aws import table, writes
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.aws.writes import Write
@@ -46,6 +46,31 @@ def declined_row(key_id: str, path: str, moment: float) -> Key:
     """Returns the row of a key's answered and declined runs that day. Connections share it."""
     key_id = accounts.parent_of(key_id) or key_id
     return f"quota#{accounts.org_of(key_id)}", f"declined#{day_of(moment)}#{key_id}#{path}"
+
+
+def trial_row(person: str) -> Key:
+    """Returns the row that counts an invited person's runs."""
+    return f"quota#{accounts.org_of(person)}", f"trial#{person}"
+
+
+def trial_runs_left(rows: Rows, key: ApiKey) -> int | None:
+    if key.invitation is None or key.invitation.runs is None:
+        return None
+    return max(key.invitation.runs - spent(rows, trial_row(key.id)), 0)
+
+
+def start_in_trial(person: ApiKey) -> list[Write]:
+    """Returns the write that counts an invited person's run, which fails past a trial's limit."""
+    if person.invitation is None:
+        return []
+    count, most = writes.count(trial_row(person.id), {"spent": 1}), person.invitation.runs
+    used_up = ApiError("forbidden", f"Your trial's runs are used up. {person.advice}")
+    return [if_spent_at_most(count, most - 1, used_up) if most else count]
+
+
+def return_to_trial(run: Run) -> list[Write]:
+    person = accounts.parent_of(run.key_id) if run.is_of_invited else None
+    return [writes.count(trial_row(person), {"spent": -1})] if person else []
 
 
 def rows_at(org: str, moment: float) -> list[Key]:

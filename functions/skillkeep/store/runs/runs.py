@@ -151,6 +151,8 @@ class Run(Record):
     id: str
     key_id: str
     key_label: str = ""
+    # Whether it is counted among an invited person's runs.
+    is_of_invited: bool = False
     # Whether it has reserved tokens of the month, and so has some to give back.
     counts_for_month: bool = True
     # Of the request, to tell a repeated Idempotency-Key from a reused one.

@@ -83,10 +83,12 @@ async function submit(form, submitter) {
   if (!form.dataset.then) toast(form.dataset.done);
 }
 
-document.addEventListener("submit", (event) => {
-  if (!event.target.matches("[data-do], [data-upload]")) return;
+document.addEventListener("submit", async (event) => {
+  const { target: form, submitter } = event;
+  if (!form.matches("[data-do], [data-upload], [data-confirm]")) return;
   event.preventDefault();
-  working(event.target, () => submit(event.target, event.submitter));
+  if (form.matches("[data-do], [data-upload]")) working(form, () => submit(form, submitter));
+  else if (await isConfirmed(form, submitter)) form.submit();
 });
 
 // Files or a folder, whichever was chosen last.

@@ -4,7 +4,7 @@ const isAsStored = (field) =>
   field.type === "checkbox" ? field.checked === field.defaultChecked : field.value === field.defaultValue;
 
 /**
- * A field with data-list adds to a list: a checkbox its value, and text its comma-separated parts.
+ * A field with data-list adds to a list: a checkbox its value, and text its parts between commas, or its lines.
  * One inside data-stored counts only if it was changed, so an old page undoes nobody's change.
  */
 function valuesOf(form, submitter) {
@@ -14,7 +14,8 @@ function valuesOf(form, submitter) {
     const isCheckbox = field.type === "checkbox";
     const text = field.value.trim() || field.dataset.ifEmpty || "";
     if ("list" in field.dataset) {
-      const parts = isCheckbox ? (field.checked ? [field.value] : []) : text.split(",").map((part) => part.trim());
+      const separator = field.dataset.list === "lines" ? "\n" : ",";
+      const parts = isCheckbox ? (field.checked ? [field.value] : []) : text.split(separator).map((part) => part.trim());
       values[field.name] = [...(values[field.name] ?? []), ...parts.filter(Boolean)];
     } else if (isCheckbox) {
       values[field.name] = field.checked;
