@@ -93,6 +93,7 @@ def test_every_function_has_a_sample_event_that_works(api, tmp_path):
     assert {name: status for name, status in statuses.items() if status != 200} == {
         "CancelRunFunction": 404,
         "RateRunFunction": 404,
+        "FilesFunction": 404,
         "ConsoleFunction": 303,
         "NotFoundFunction": 404,
         "FetchCountFunction": None,

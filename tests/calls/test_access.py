@@ -7,12 +7,13 @@ from typing import NamedTuple
 import pytest
 
 from skillkeep.api.admin.server import ACTIONS
-from skillkeep.api.mcp.skills import METHODS
+from skillkeep.api.mcp import prompts, skills
 from skillkeep.store.accounts.accounts import SCOPES
 from skillkeep_cli.dev_server import template
 from support.api import Api
 from support.files import skill
 from support.model import says
+from support.signing_in import Visitor
 
 SECRET = "walrus"
 
@@ -30,7 +31,7 @@ def hidden(scope, code, **body):
     return Case(scope, body, code, code)
 
 
-def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
+def cases(uuid, run_id, job_id, key_id, invited_id, connection_id, crm_url, issuer):
     resource = {"uri": "skill://open/SKILL.md"}
     org = {"org": "spare"}
     crm = {"org": "default", "name": "crm"}
@@ -62,6 +63,14 @@ def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
         "/mcp skills/get": hidden("read", "not_found", **resource),
         "/mcp resources/read": hidden("read", "not_found", **resource),
         "/mcp resources/directory/read": hidden("read", "not_found", uri="skill://open"),
+        "/mcp prompts/list": Case("read", {}),
+        "/mcp prompts/get": hidden("read", "not_found", name="open"),
+        "/admin/list_to_sync": Case("read", {}),
+        "/admin/list_unused": Case("admin", {"org": "default"}, "forbidden"),
+        "/admin/invite": hidden("admin", "forbidden", org="default", paths=["/"]),
+        "/admin/invite_again": Case("admin", {"keyId": invited_id}, "not_found", "forbidden"),
+        "/admin/list_connections": Case("", {}),
+        "/admin/end_connection": hidden("", "not_found", keyId=connection_id),
         "/admin/whoami": Case("", {}),
         "/admin/check_bucket": Case("", {}),
         "/admin/check_sandbox": Case("operator", {}, "forbidden", "forbidden"),
@@ -140,8 +149,11 @@ def test_the_matrix_has_every_route():
     expected = routes - others - {"/mcp", "/admin/{action}"} | {
         f"/admin/{name}" for name in ACTIONS
     }
-    expected |= {f"/mcp {method}" for method in (*METHODS, "tools/list", "tools/call")}
-    assert cases("", "", "", "", "", "").keys() == expected
+    expected |= {
+        f"/mcp {method}"
+        for method in (*skills.METHODS, *prompts.METHODS, "tools/list", "tools/call")
+    }
+    assert cases(*[""] * 8).keys() == expected
 
 
 def ask(caller, route, body, uuid):
@@ -184,9 +196,14 @@ def test_every_route_with_every_kind_of_caller(api, model, crm, provider, monkey
     implying = {"read": {"read", "run"}, "admin": {"admin", "operator"}}
     lacking = {s: api.new_key(*set(SCOPES) - implying.get(s, {s})) for s in SCOPES}
 
-    for route, case in cases(
-        uuid, run_id, job_id, api.new_key("read").key_id, crm.url, provider.url
-    ).items():
+    Visitor(api.stack, api.key)
+    key_ids = (
+        api.new_key("read").key_id,
+        api.admin("invite", org="default")["invitations"][0]["id"],
+        api.admin("list_connections")["connections"][0]["id"],
+    )
+
+    for route, case in cases(uuid, run_id, job_id, *key_ids, crm.url, provider.url).items():
         expected = [
             *((who, "unauthorized") for who in (Api(api.stack, ""), forged, revoked, expired)),
             (suspended, "forbidden"),

@@ -249,7 +249,7 @@ def test_wrong_usage_exits_with_two(cli, arguments):
     assert "Usage:" in cli(*arguments, status=2).stderr
 
 
-def test_every_command_but_serve_and_cat_takes_json():
+def test_every_command_but_serve_mcp_and_cat_takes_json():
     leaves = [
         leaf
         for one in main.commands.values()
@@ -257,5 +257,6 @@ def test_every_command_but_serve_and_cat_takes_json():
     ]
     assert {leaf.name for leaf in leaves if not any("--json" in p.opts for p in leaf.params)} == {
         "serve",
+        "mcp",
         "cat",
     }

@@ -45,7 +45,7 @@ def test_a_model_that_never_fits_ends_with_its_steps(api, model):
     model.script(says('{"score": NaN}'))
     api.limit(maxSteps=3)
     answer = run(api)
-    assert (answer["error"], "output" in answer, len(model.requests)) == ("budget_exceeded", 0, 3)
+    assert (answer["error"], "output" in answer, len(model.requests)) == ("truncated", 0, 3)
 
 
 @pytest.mark.parametrize("write", [str, lambda text: "".join(f"\\u{ord(c):04x}" for c in text)])

@@ -35,6 +35,9 @@ def load(stack, dump):
 
 def _contains(now, then):
     """Later releases may add fields."""
+    if isinstance(then, dict) and then.get("uri") == "skill://coach/SKILL.md" and "digest" in then:
+        # A server skill's stub is worded by each release, and never stored.
+        return now["uri"] == then["uri"]
     if isinstance(then, dict):
         return all(name in now and _contains(now[name], value) for name, value in then.items())
     if isinstance(then, list):

@@ -18,7 +18,7 @@ from skillkeep.reading.objects import find_skill, require_available
 from skillkeep.runs import outcomes, output_schemas, states
 from skillkeep.runs.answers import RunId
 from skillkeep.runs.attachments import Attachments, joined, work_files
-from skillkeep.runs.quota import allowance, require_few_declined
+from skillkeep.runs.quota import allowance, require_few_declined, require_runs
 from skillkeep.runs.waiting import find_run, kept_until
 from skillkeep.store.accounts import tailoring
 from skillkeep.store.aws.table import Rows
@@ -47,18 +47,13 @@ def runnable_skill(caller: Caller, id_: str, tried: int | None = None) -> Skill:
     if skill.mode == "local":
         raise ApiError("skill_exposed", f"{skill.name} is a local skill. Read it with get_skill.")
     require_available(skill)
-    require_runs(caller)
+    require_runs(caller.org)
     return skill
 
 
 def _may_try(caller: Caller, skill: Skill, number: int) -> bool:
     past = catalog.past_revision(caller.rows, skill, number)
     return past is not None and caller.may_try(skill, past)
-
-
-def require_runs(caller: Caller) -> None:
-    if not (settings.runs_enabled() and caller.org.runs):
-        raise ApiError("disabled", "Runs are switched off. Ask the operator to switch them on.")
 
 
 class RunRequest(Input):

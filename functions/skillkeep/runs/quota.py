@@ -3,7 +3,7 @@
 import time
 from typing import Literal, NamedTuple
 
-from skillkeep import limits
+from skillkeep import limits, settings
 from skillkeep.errors import ApiError
 from skillkeep.runs import states
 from skillkeep.store.accounts.accounts import Org
@@ -20,6 +20,11 @@ _USUAL_RUN_SECONDS = 30
 class Allowance(NamedTuple):
     tokens: int
     short_because: Literal["held_by_runs", "spent_today", "spent_this_month"] | None = None
+
+
+def require_runs(org: Org) -> None:
+    if not (settings.runs_enabled() and org.runs):
+        raise ApiError("disabled", "Runs are switched off. Ask the operator to switch them on.")
 
 
 def allowance(org: Org, rows: Rows, now: float, needed: int) -> Allowance:

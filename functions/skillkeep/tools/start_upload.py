@@ -10,7 +10,6 @@ from skillkeep.calls.http import tool_handler
 from skillkeep.calls.tool import Tool
 from skillkeep.inputs import NUMBER, Input
 from skillkeep.runs import attachments, quota
-from skillkeep.runs.admission import require_runs
 from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import random_id
 from skillkeep.store.runs import uploads
@@ -28,7 +27,7 @@ class UploadStarted(TypedDict):
 
 
 def start_upload(caller: Caller, asked: StartUpload) -> UploadStarted:
-    require_runs(caller)
+    quota.require_runs(caller.org)
     attachments.require_size(asked.name, asked.size)
     upload = uploads.Upload(
         id=random_id(32),

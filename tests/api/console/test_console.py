@@ -30,7 +30,7 @@ def soup(response):
     [
         ("read", ["Skills", "Documents", "Access"]),
         ("run", ["Skills", "Run", "Documents", "Access"]),
-        ("write", ["Skills", "Drafts", "Documents"]),
+        ("write", ["Skills", "Drafts", "Documents", "Access"]),
         ("admin", ["Access", "Usage"]),
         ("operator", ["Drafts", "Access", "Usage", "Organisations"]),
     ],

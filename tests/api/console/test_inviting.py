@@ -22,7 +22,9 @@ def test_an_operator_invites_many_and_gives_one_a_new_link(api, console, look):
     api.new_org("acme")
     console.goto("/console/access?org=acme")
     console.get_by_text("Invite people").click()
-    console.get_by_label("Their names").fill(f"Lee, Ann\n\n{HOSTILE}\n")
+    console.get_by_role("textbox", name="Their names One on each line").fill(
+        f"Lee, Ann\n\n{HOSTILE}\n"
+    )
     console.get_by_label("Runs in all").fill("5")
     press(console, "Make the links")
     expect(console.locator("pre", has_text="/oauth/invitation?code=")).to_have_count(2)

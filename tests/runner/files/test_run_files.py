@@ -9,7 +9,6 @@ import zipfile
 
 import boto3
 import docx
-import httpx2
 import openpyxl
 import pypdf
 import pytest
@@ -157,7 +156,7 @@ def test_over_mcp_each_file_is_a_resource_link(api, model):
     call = {"name": "run_skill", "arguments": {"skill": "coach", "request": "Hi"}}
     text, *_, link = rpc(api, "tools/call", call).json["result"]["content"]
     assert text["text"].splitlines()[-1].startswith("[skill: coach")
-    assert (link["type"], link["mimeType"], httpx2.get(link["uri"]).text) == (
+    assert (link["type"], link["mimeType"], followed(link["uri"]).text) == (
         "resource_link",
         "text/csv",
         "a,b",

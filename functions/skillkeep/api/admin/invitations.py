@@ -49,7 +49,7 @@ class Invitations(TypedDict):
 
 
 def _shown(caller: Caller, key: ApiKey, code: str) -> Invited:
-    ends = filter(None, (key.invitation and key.invitation.ends_at, key.expires_at))
+    ends = filter(None, (key.invitation.ends_at if key.invitation else None, key.expires_at))
     link = f"{caller.call.base_url}{invitations.PATH}?code={code}"
     return {**keys.shown(key), "link": link, "linkExpiresAt": iso_time(min(ends))}
 
