@@ -52,6 +52,7 @@ def test_no_form_works_without_its_scope_or_a_session(api):
     reader, nobody = Visitor(api.stack, api.new_key("read").key), Visitor(api.stack)
     codes = {name: reader.do(name, jobId="x")["error"] for name in ACTIONS}
     assert {name for name, code in codes.items() if code != "forbidden"} == {
+        "end_connection",
         "commit_job",
         "get_job",
         "show_report",
