@@ -21,7 +21,9 @@ from skillkeep.store.aws.table import Record, Rows
 from skillkeep.store.library import catalog, document_index, documents, skill_index
 from skillkeep.store.library.files import File
 from skillkeep_cli.dev_server.gateway import gateway_event
+from support.api import go_cold
 from support.files import prose, skill
+from support.mcp_client import rpc
 from support.signing_in import Visitor
 
 ORG = "default"
@@ -133,6 +135,17 @@ def _tree(bench, api, path):
     )
 
 
+def _tools_list(bench, api, count):
+    def description():
+        tools = rpc(api, "tools/list").json["result"]["tools"]
+        return next(tool["description"] for tool in tools if tool["name"] == "list_skills")
+
+    go_cold()
+    cold, warm = (len(bench.aws.during(description)) for _ in range(2))
+    size = f"{len(description()):,} characters"
+    row(f"tools/list with {count:,} skills", size, f"{cold} calls cold", f"{warm} warm")
+
+
 def catalogue(bench):
     descriptions, requests, _, _ = _samples(bench)
     cold = {}
@@ -145,6 +158,7 @@ def catalogue(bench):
             f"{len(calls)} calls",
             f"{sum(c.bytes_received for c in calls):,} bytes",
         )
+        _tools_list(bench, api, count)
         if count > 200:
             label = f"query over {count:,} skills"
             began = time.thread_time()

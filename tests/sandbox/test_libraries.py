@@ -171,6 +171,18 @@ def test_a_private_index_serves_only_the_operator(api, index, monkeypatch):
     assert {path.split("/")[1] for path in index.asked} == {"public"}
 
 
+def test_an_index_with_a_token_in_its_path_serves_no_client(api, index, monkeypatch):
+    monkeypatch.setenv(
+        "SKILLKEEP_PACKAGE_INDEX", index.url.replace("simple", "Xy7WalrusKey/simple")
+    )
+    for name in [name for name in os.environ if name.startswith("PIP_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
+    monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("simple", "public"))
+    publish(api.new_org("acme"))
+    assert {path.split("/")[1] for path in index.asked} == {"public"}
+
+
 def test_check_a_dry_run_and_a_local_skill_fetch_nothing(api, cli, index, tmp_path):
     files = {"requirements.txt": "walrus", "scripts/show.py": SHOW}
     api.publish(skill("open", files=files))

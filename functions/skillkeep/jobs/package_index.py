@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,6 +11,8 @@ from urllib.parse import urlsplit
 from skillkeep import settings
 
 _SECTIONS = ("global", "install", ":env:")
+# Some indexes take their token as a part of the path.
+_PLAIN_PATH = re.compile(r"(/[a-z+_.-]{0,15}\d?)*")
 
 
 def variables(*, for_the_operator: bool) -> dict[str, str]:
@@ -41,7 +44,8 @@ def variables(*, for_the_operator: bool) -> dict[str, str]:
 
 def _is_public(url: str) -> bool:
     parts = urlsplit(url)
-    return parts.scheme in ("http", "https") and "@" not in parts.netloc and not parts.query
+    has_secret = "@" in parts.netloc or parts.query or not _PLAIN_PATH.fullmatch(parts.path)
+    return parts.scheme in ("http", "https") and not has_secret
 
 
 def _settings_of_pip() -> dict[str, str]:
