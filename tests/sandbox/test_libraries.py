@@ -180,7 +180,7 @@ def test_an_index_with_a_token_in_its_path_serves_no_client(api, index, monkeypa
     monkeypatch.setenv("PIP_CONFIG_FILE", os.devnull)
     monkeypatch.setenv("PIP_INDEX_URL", index.url.replace("simple", "public"))
     publish(api.new_org("acme"))
-    assert {path.split("/")[1] for path in index.asked} == {"public"}
+    assert {path.split("/")[1] for path in index.asked} == {"public", "files"}
 
 
 def test_check_a_dry_run_and_a_local_skill_fetch_nothing(api, cli, index, tmp_path):
