@@ -513,7 +513,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*"]
+                  dynamodb:LeadingKeys: ["run#*", "conversation#*", "quota#*", "usage#*", "history#*"]
             - Effect: Allow
               Action: [dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
@@ -607,6 +607,18 @@ Resources:
       Events:
         Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/rate_run", PayloadFormatVersion: "1.0"}}
 
+  ListConversationsFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      Handler: skillkeep.tools.list_conversations.handler
+      Policies:
+        - Statement:
+            - Effect: Allow
+              Action: [dynamodb:BatchGetItem, dynamodb:Query]
+              Resource: !GetAtt Table.Arn
+      Events:
+        Call: {Type: HttpApi, Properties: {ApiId: !Ref PublicApi, Method: post, Path: "/tools/list_conversations", PayloadFormatVersion: "1.0"}}
+
   McpFunction:
     Type: AWS::Serverless::Function
     Properties:
@@ -637,7 +649,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["run#*", "quota#*", "usage#*", "history#*", "feedback#*"]
+                  dynamodb:LeadingKeys: ["run#*", "conversation#*", "quota#*", "usage#*", "history#*", "feedback#*"]
             - Effect: Allow
               Action: [dynamodb:ConditionCheckItem]
               Resource: !GetAtt Table.Arn
@@ -836,7 +848,7 @@ Resources:
               Resource: !GetAtt Table.Arn
               Condition:
                 ForAllValues:StringLike:
-                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "quota#*", "usage#*", "history#*", "feedback#*", "connector#*"]
+                  dynamodb:LeadingKeys: ["orgs", "org#*", "key#*", "job#*", "skill#*", "revision#*", "queued#*", "listed#*", "offered#*", "folder#*", "stamp#*", "run#*", "conversation#*", "quota#*", "usage#*", "history#*", "feedback#*", "connector#*"]
             - Effect: Allow
               Action: [s3:PutObject, s3:PutObjectTagging]
               Resource: [!Sub "${Bucket.Arn}/runs/*", !Sub "${Bucket.Arn}/work/*"]

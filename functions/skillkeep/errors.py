@@ -45,6 +45,14 @@ class ApiError(Exception):
         return {"error": self.code, "message": self.message, **self.details}
 
 
+class OverLimitError(ApiError):
+    """A refusal that gives a limit's figures. `plainly` has none, for those who cannot set it."""
+
+    def __init__(self, code: str, message: str, /, plainly: str, **details: Any) -> None:
+        super().__init__(code, message, **details)
+        self.plainly = plainly
+
+
 @contextmanager
 def suppressing(expected: ApiError) -> Iterator[None]:
     """Suppresses this one error object, and no other of its code."""

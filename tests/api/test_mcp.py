@@ -143,7 +143,9 @@ def test_a_key_is_shown_only_the_tools_that_it_may_call(api):
 
     assert (shown("run"), shown("read"), shown("write")) == (
         set(TOOLS),
-        TOOLS.keys() - {"start_upload", "run_skill", "get_run", "cancel_run", "rate_run"},
+        TOOLS.keys()
+        - {"start_upload", "run_skill", "get_run", "cancel_run", "rate_run"}
+        - {"list_conversations"},
         set(),
     )
 

@@ -53,6 +53,7 @@ def cases(uuid, run_id, job_id, key_id, crm_url, issuer):
         "/tools/get_run": hidden("run", "not_found", runId=run_id),
         "/tools/cancel_run": hidden("run", "not_found", runId=run_id),
         "/tools/rate_run": hidden("run", "not_found", runId=run_id, rating="good"),
+        "/tools/list_conversations": Case("run", {}),
         "/mcp tools/list": Case("", {}),
         "/mcp tools/call": hidden(
             "read", "not_found", name="get_content", arguments={"id": "/data/a.md"}

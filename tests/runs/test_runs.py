@@ -97,7 +97,8 @@ def test_a_conversation_continues_on_its_revision(api, model):
     )
 
 
-def test_a_run_is_visible_only_to_its_key_and_only_for_a_day(api, monkeypatch):
+def test_a_run_is_visible_only_to_its_key_and_only_while_it_is_kept(api, monkeypatch):
+    api.limit(keepDays=1)
     run_id = run(api)["runId"]
     other = api.new_key("run")
     assert other.code("get_run", runId=run_id) == "not_found"

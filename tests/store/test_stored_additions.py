@@ -39,6 +39,13 @@ def test_its_conversation_goes_on_with_its_files(restored, model):
     assert "My notes." in tool_results(model.requests[1])[0]
 
 
+def test_its_conversation_is_listed_once_it_goes_on(restored):
+    assert restored.call("list_conversations") == {"conversations": []}
+    run = restored.call("run_skill", skill="coach", request="June.", previousRunId=DUMP["runId"])
+    [listed] = restored.call("list_conversations")["conversations"]
+    assert (listed["lastRunId"], listed["firstWords"] != "June.") == (run["runId"], True)
+
+
 def test_its_host_and_its_console_are_still_signed_in(restored):
     renewed = Host(restored.stack, DUMP["clientId"]).refresh(DUMP["tokens"], headers=THERE)
     for token in (DUMP["tokens"]["access_token"], renewed["access_token"]):

@@ -32,6 +32,10 @@ def test_it_can_be_run_and_written_to(restored, model):
     assert {item["format"]["N"] for item in table_items()} == {"1"}
 
 
+def test_its_organisation_still_keeps_runs_for_a_day(restored):
+    assert {org["keepDays"] for org in restored.admin("list_orgs")["orgs"]} == {1}
+
+
 def test_a_newer_format_is_refused_not_misread(restored):
     [item] = [item for item in DUMP["items"] if item["pk"]["S"] == "org#default"]
     boto3.client("dynamodb").put_item(

@@ -98,11 +98,12 @@ class Visitor:
     def shown(self, action, **arguments):
         return BeautifulSoup(self.do(action, **arguments)["html"], "html.parser")
 
-    def turn(self, skill):
-        started = self.do(
-            "start_run", {"Idempotency-Key": secrets.token_hex()}, skill=skill, request="Hi"
-        )
-        return self.shown("show_turn", runId=started["result"]["runId"], wait=20)
+    def turn(self, skill, request="Hi", conversation=None):
+        """The whole conversation, once this turn has ended."""
+        conversation = conversation or secrets.token_hex(8)
+        started = self.do("start_run", conversation=conversation, skill=skill, request=request)
+        assert "result" in started, started
+        return self.shown("show_turns", conversation=conversation, wait=20)
 
     def publish(self, files, **options):
         """The text of the report."""

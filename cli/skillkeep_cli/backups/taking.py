@@ -30,7 +30,9 @@ from skillkeep.store.library import (
 from skillkeep.store.library.catalog import PastRevision, Skill
 from skillkeep.store.library.documents import Document
 from skillkeep.store.library.revisions import McpEntry
-from skillkeep.store.runs.runs import Run
+from skillkeep.store.runs import conversations
+from skillkeep.store.runs.conversations import Conversation
+from skillkeep.store.runs.runs import Run, run_row
 from skillkeep.threads import side_by_side
 from skillkeep_cli.backups import copying
 from skillkeep_cli.backups.copying import Copy
@@ -109,6 +111,8 @@ def _try(writer: Writer, progress: Progress, closed: Container[Key]) -> Backup:
                 tasks.append(partial(copying.of_document, writer, item))
             case "settled":
                 items.append(_without_reserved_tokens(item))
+            case "if ended" if kind.partition == "conversation":
+                items += _without_unended_runs(table.record_in(item, Conversation), scanned)
             case "if ended" if table.record_in(item, Run).outcome:
                 items.append(item)
             case "copied":
@@ -149,6 +153,16 @@ def _without_reserved_tokens(quota: Item) -> Item:
     reserved = table.counter_in(quota, "reserved")
     spent = table.counter_in(quota, "spent") - reserved
     return quota | {"spent": {"N": str(spent)}, "reserved": {"N": "0"}} if reserved else quota
+
+
+def _without_unended_runs(conversation: Conversation, scanned: dict[Key, Item]) -> list[Item]:
+    """Returns a conversation's rows, as of the last of its runs that the backup has."""
+    for count_before, run_id in reversed(list(enumerate(conversation.run_ids))):
+        item = scanned.get(run_row(conversation.org, run_id))
+        if item and (run := table.record_in(item, Run)).outcome:
+            shortened = conversation.ending_in(conversation.run_ids[:count_before], run)
+            return [write.action["Item"] for write in conversations.replacing(None, shortened)]
+    return []
 
 
 def _carry_out(tasks: list[Callable[[], Copy]], progress: Progress) -> list[Copy]:

@@ -8,11 +8,12 @@ from functools import cached_property
 from skillkeep.calls import log
 from skillkeep.errors import ApiError, ignoring, not_found, unauthorized
 from skillkeep.store.accounts import accounts
-from skillkeep.store.accounts.accounts import Author, Credential, Org, Scope
+from skillkeep.store.accounts.accounts import Author, Connection, Credential, Org, Scope
 from skillkeep.store.aws.table import Key, Rows
 from skillkeep.store.aws.writes import Write
 from skillkeep.store.library import catalog, pins, removals
 from skillkeep.store.library.catalog import SHARED, PastRevision, Skill
+from skillkeep.store.runs.runs import Run
 from skillkeep.text import paths
 
 # API Gateway hangs up at 30 s.
@@ -111,6 +112,26 @@ class Caller(Author):
         """The id of its key, which the key's connections share. Work accounts each have one."""
         parent = accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id)
         return parent.id if parent and parent.digest else self.key.id
+
+    @cached_property
+    def run_owner(self) -> str:
+        """Whose runs and conversations it has: its person's, where that is known.
+
+        Anyone may hold a key, so each of its connections has its own, and so has its console.
+        """
+        parent = accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id)
+        if parent is None or not isinstance(self.key, Connection):
+            return self.key.id
+        if parent.is_person:
+            return parent.id
+        if not parent.digest and self.key.who:
+            # Not by the parent, which `org login` replaces.
+            return f"account-{accounts.digest_of(self.key.who)[:32]}"
+        return self.key.id if self.key.client else f"{parent.id}_console"
+
+    def owns(self, run: Run) -> bool:
+        # Earlier releases stored no owner.
+        return run.owner == self.run_owner or run.key_id == self.key.id
 
     def may_release(self, skill: Skill) -> bool:
         scope: Scope = "operator" if skill.library == SHARED else "write"

@@ -3,6 +3,7 @@
 import json
 import time
 import uuid
+from collections.abc import Callable
 from functools import partial
 from hashlib import sha256
 from itertools import chain, repeat
@@ -12,21 +13,24 @@ from pydantic import Field
 
 from skillkeep import settings
 from skillkeep.calls.caller import Caller
-from skillkeep.errors import ApiError, not_found
+from skillkeep.errors import ApiError, OverLimitError, not_found
 from skillkeep.inputs import Input, RevisionNumber, Text
 from skillkeep.reading.objects import find_skill, require_available
 from skillkeep.runs import outcomes, output_schemas, states
 from skillkeep.runs.answers import RunId
 from skillkeep.runs.attachments import Attachments, joined, work_files
+from skillkeep.runs.conversations import Place, place_after
 from skillkeep.runs.quota import allowance, require_few_declined
 from skillkeep.runs.waiting import find_run, kept_until
 from skillkeep.store.accounts import tailoring
+from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import Rows
 from skillkeep.store.library import catalog, pins
 from skillkeep.store.library.catalog import Revision, Skill
 from skillkeep.store.library.files import damage_as
-from skillkeep.store.runs import quotas, runs
-from skillkeep.store.runs.runs import Output, Run
+from skillkeep.store.runs import conversations, quotas, runs
+from skillkeep.store.runs.conversations import Conversation
+from skillkeep.store.runs.runs import Output, Run, StoredFolder
 from skillkeep.store.runs.work_folders import Manifest, Storage, Write
 from skillkeep.text import tokens
 from skillkeep.threads import side_by_side
@@ -34,6 +38,7 @@ from skillkeep.threads import side_by_side
 # Waiting callers read the record again and again, so it stays small.
 _NAMES_KEPT = 20
 _CARRIED_ON = {"sources", "references", "sent_characters"}
+_Placed = tuple[Place, Conversation]
 
 
 def runnable_skill(caller: Caller, id_: str, tried: int | None = None) -> Skill:
@@ -84,23 +89,35 @@ class RunRequest(Input):
         return sha256(self.model_dump_json(include=fields).encode()).hexdigest()
 
 
-def start(caller: Caller, asked: RunRequest) -> Run:
-    """Starts a run, or returns the one that the call's Idempotency-Key has already started."""
+def start(
+    caller: Caller, asked: RunRequest, place: Place | None = None, repeated: Run | None = None
+) -> Run:
+    """Starts a run, or returns the one that the call's Idempotency-Key has already started.
+
+    Without a `place`, `previousRunId` decides that. With `repeated`, the run begins with the
+    earlier turns and the files that that one began with.
+    """
     row = runs.run_row(caller.org.name, _run_id(caller))
     known = caller.rows.get(row, Run) if caller.call.idempotency_key else None
     if known and _is_repeated(caller, known, asked.fingerprint):
         return known
     if (schema := asked.output_schema) is not None:
         output_schemas.require_usable(schema)
-    tried = asked.revision or _draft_being_tried(caller, asked.previous_run_id)
+    tried = asked.revision or draft_being_tried(
+        caller, repeated.id if repeated else asked.previous_run_id
+    )
     skill = runnable_skill(caller, asked.skill, tried)
     require_few_declined(caller.rows, caller.key.id, skill.path, time.time())
     previous = _previous(caller, skill, asked.previous_run_id) if asked.previous_run_id else None
     pin = skill.current.number if pins.in_force(caller.org, skill) else None
-    revision, notices = _revision_after(previous, skill, pin)
+    conversation, earlier = _history(previous) if previous else ([], None)
+    if repeated:
+        conversation, earlier = repeated.conversation.read()[:-1], repeated.read_earlier()
+    # A first turn that is repeated gets the current revision, in which the fault may be mended.
+    before = (repeated or previous) if conversation else None
+    revision, notices = _revision_after(before, skill, pin)
     if tried:
         revision, notices = caller.require_revision(skill, tried).revision, []
-    conversation, earlier = _history(previous) if previous else ([], None)
     conversation.append(asked.request)
     needed = _fewest_tokens(
         caller, skill, revision, [*conversation, json.dumps(schema) * bool(schema)]
@@ -115,11 +132,15 @@ def start(caller: Caller, asked: RunRequest) -> Run:
     storage = Storage(caller.org.name, caller.org.keep_days, objects.append)
     files = work_files(caller, asked.files, storage)
     work = joined(previous.work if previous else [], storage.save(Manifest(files=files)))
+    if repeated:
+        work = _first_work(repeated)
     now = time.time()
     run = Run(
         id=row[1],
         key_id=caller.key.id,
         key_label=caller.key.label,
+        owner=caller.run_owner,
+        conversation_id="",
         fingerprint=asked.fingerprint,
         has_idempotency_key=caller.call.idempotency_key is not None,
         skill=skill,
@@ -132,7 +153,8 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         output_schema=None if schema is None else store(schema),
         earlier=store(earlier.model_dump(include=_CARRIED_ON)) if earlier else None,
         work=work,
-        attached=list(files)[:_NAMES_KEPT],
+        first_work=[part.bare() for part in work],
+        attached=repeated.attached if repeated else list(files)[:_NAMES_KEPT],
         notices=notices,
         keep_days=caller.org.keep_days,
         max_tokens=caller.org.max_tokens,
@@ -141,7 +163,20 @@ def start(caller: Caller, asked: RunRequest) -> Run:
         deadline=now + caller.org.run_seconds,
         review_seconds=settings.review_seconds(caller.org.run_seconds),
     )
-    return _admit(caller, run, known, needed, objects)
+
+    def placed(rows: Rows) -> _Placed:
+        chosen = place or place_after(caller, rows, previous)
+        return chosen, chosen.filled(caller, run, conversation[0])
+
+    return _admit(caller, run, known, needed, objects, placed)
+
+
+def _first_work(run: Run) -> list[StoredFolder]:
+    if not run.first_work:
+        # Earlier releases kept only the folder that a run ended with.
+        return run.work if run.first_work is None else []
+    sizes = {"sizes": run.work[-1].sizes, "folders": run.work[-1].folders} if run.work else {}
+    return [*run.first_work[:-1], run.first_work[-1].model_copy(update=sizes)]
 
 
 def _run_id(caller: Caller) -> str:
@@ -160,24 +195,29 @@ def _is_repeated(caller: Caller, run: Run, fingerprint: str) -> bool:
     return True
 
 
-def _draft_being_tried(caller: Caller, previous_id: str | None) -> int | None:
+def draft_being_tried(caller: Caller, previous_id: str | None) -> int | None:
     """Returns the draft on which a conversation goes on, as long as that is open."""
     run = caller.rows.get(runs.run_row(caller.org.name, previous_id), Run) if previous_id else None
-    if run is None or not run.is_tried or run.key_id != caller.key.id:
+    if run is None or not run.is_tried or not caller.owns(run):
         return None
     skill = caller.rows.get(catalog.skill_row(run.skill.library, run.skill.row), Skill)
     return run.revision.number if skill and run.revision.number in skill.drafts else None
 
 
+def is_run_of(skill: Skill, run: Run) -> bool:
+    """Whether the run is of this skill, and not of an earlier one with its name."""
+    return run.skill.path == skill.path and run.revision.number >= skill.first_revision
+
+
 def _previous(caller: Caller, skill: Skill, run_id: str) -> Run:
     previous = find_run(caller, run_id)
-    if previous.skill.path != skill.path or previous.revision.number < skill.first_revision:
+    if not is_run_of(skill, previous):
         raise ApiError(
             "invalid_request", '"previousRunId" is a run of another skill. Leave it out.'
         )
     if previous.outcome is None:
         raise ApiError("conflict", "The previous run is still going. Wait for its end.")
-    if previous.outcome.code not in ("completed", *outcomes.PARTIAL):
+    if previous.outcome.code not in outcomes.CONTINUABLE:
         raise ApiError(
             "invalid_request", '"previousRunId" is a run that failed. Use an earlier one.'
         )
@@ -223,11 +263,12 @@ def _fewest_tokens(
     if tailored := tailoring.of(caller.org, skill):
         needed += tailored.tokens
     if needed > caller.org.max_tokens:
-        raise ApiError(
+        raise OverLimitError(
             "request_too_large",
             f"The skill and the request need about {needed:,} tokens, over the limit of "
             f"{caller.org.max_tokens:,} for a run. Shorten the request, or start a new "
             "conversation.",
+            "This is too long. Shorten the request, or start a new conversation.",
         )
     return needed
 
@@ -246,15 +287,31 @@ def _replaced() -> ApiError:
     return ApiError("conflict", "An attached file has just been replaced. Send the request again.")
 
 
-def _admit(caller: Caller, run: Run, known: Run | None, needed: int, objects: list[Write]) -> Run:
+def _admit(
+    caller: Caller,
+    run: Run,
+    known: Run | None,
+    needed: int,
+    objects: list[Write],
+    placed: Callable[[Rows], _Placed],
+) -> Run:
     # The counters came with the key. Any later try reads them again.
     views = chain([caller.rows], map(Rows, repeat(quotas.rows_at(run.org, run.created_at))))
+    undoing: list[writes.Write] = []
 
-    def run_for(old: Run | None) -> Run | None:
+    def run_for(old: Run | None) -> tuple[Run, list[writes.Write]] | None:
         if old and _is_repeated(caller, old, run.fingerprint):
             return None
-        allowed = allowance(caller.org, next(views), run.created_at, needed)
-        return run.changed(max_tokens=allowed.tokens, short_of_tokens=allowed.short_because)
+        rows = next(views)
+        place, conversation = placed(rows)
+        undoing[:] = conversations.replacing(conversation, place.stored)
+        allowed = allowance(caller.org, rows, run.created_at, needed)
+        admitted = run.changed(
+            conversation_id=place.id,
+            max_tokens=allowed.tokens,
+            short_of_tokens=allowed.short_because,
+        )
+        return admitted, place.storing(conversation)
 
     admission = states.admit(caller, run.row, known, run_for)
     admitted = admission.after or run
@@ -264,6 +321,6 @@ def _admit(caller: Caller, run: Run, known: Run | None, needed: int, objects: li
                 side_by_side(lambda write: write(), objects)
             runs.start(admitted)
     except ApiError:
-        if states.withdraw(admitted):
+        if states.withdraw(admitted, undoing):
             raise
     return admitted

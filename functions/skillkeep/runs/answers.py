@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from skillkeep.calls.caller import Caller
 from skillkeep.calls.tool import FileLink
 from skillkeep.errors import ApiError, quoted
 from skillkeep.inputs import NUMBER
@@ -90,13 +91,13 @@ def status_of(outcome: Outcome) -> EndedStatus:
     return "failed"
 
 
-def answer(run: Run, base_url: str, *, with_trace: bool = False) -> RunAnswer:
+def answer(run: Run, caller: Caller, *, with_trace: bool = False) -> RunAnswer:
     """Returns the run's answer, or raises the run's own error if it ended in one."""
     output = run.read_output() if run.outcome or with_trace else Output()
-    return answer_with(run, output, base_url, with_trace=with_trace)
+    return answer_with(run, output, caller, with_trace=with_trace)
 
 
-def answer_with(run: Run, output: Output, base_url: str, *, with_trace: bool = False) -> RunAnswer:
+def answer_with(run: Run, output: Output, caller: Caller, *, with_trace: bool = False) -> RunAnswer:
     """Does what `answer` does, but reads nothing, so any error that it raises is the run's."""
     extras: _Extras = {"trace": output.trace} if with_trace else {}
     if run.outcome is None:
@@ -110,7 +111,7 @@ def answer_with(run: Run, output: Output, base_url: str, *, with_trace: bool = F
     if notices := [*run.notices, *output.notices]:
         extras["notices"] = notices
     if run.outcome.code != "completed":
-        raise _error(run, run.outcome, output, _facts(run, output, base_url), extras)
+        raise _error(run, run.outcome, output, _facts(run, output, caller), extras)
     provenance = f"skill: {run.skill.name}, revision: {run.revision.number}, model: {run.model}"
     if output.withheld:
         provenance += f", withheld: {output.withheld}"
@@ -123,7 +124,7 @@ def answer_with(run: Run, output: Output, base_url: str, *, with_trace: bool = F
         "result": f"{output.text}\n\n[{provenance}]",
         "sources": output.sources,
         "reworded": output.reworded,
-        **_facts(run, output, base_url),
+        **_facts(run, output, caller),
         **extras,
     }
 
@@ -151,7 +152,7 @@ def _link(file: DeliveredFile, url: str) -> FileLink:
     }
 
 
-def _facts(run: Run, output: Output, base_url: str) -> _RunFacts:
+def _facts(run: Run, output: Output, caller: Caller) -> _RunFacts:
     return {
         "runId": run.id,
         "skill": run.skill.name,
@@ -160,7 +161,7 @@ def _facts(run: Run, output: Output, base_url: str) -> _RunFacts:
         "declined": output.declined,
         "withheld": output.withheld,
         "files": [
-            _link(file, file_links.link(base_url, run, place, file))
+            _link(file, file_links.link(caller, run, place, file))
             for place, file in enumerate(output.files)
         ],
         "withheldFiles": output.withheld_files,

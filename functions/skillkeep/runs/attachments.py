@@ -101,7 +101,7 @@ def joined(earlier: list[StoredFolder], attached: list[StoredFolder]) -> list[St
         message = '"files": a name would be both a file and a folder, with those of earlier turns.'
         raise ApiError("invalid_request", f"{message} Give it another `name`.")
     # The last one speaks for all, so that the run's record stays within its size.
-    bare = [part.model_copy(update={"sizes": {}, "folders": []}) for part in parts[:-1]]
+    bare = [part.bare() for part in parts[:-1]]
     whole = {"sizes": sizes, "folders": sorted(folders)}
     return [*bare, *(part.model_copy(update=whole) for part in parts[-1:])]
 

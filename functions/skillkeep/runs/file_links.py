@@ -8,7 +8,7 @@ import time
 import uuid
 
 from skillkeep import limits
-from skillkeep.calls.caller import Call, authenticate
+from skillkeep.calls.caller import Call, Caller, authenticate
 from skillkeep.calls.http import ANSWER_SECONDS, Request, Response, json_response, lambda_handler
 from skillkeep.errors import ApiError, ignoring, not_found
 from skillkeep.runs.waiting import kept_until
@@ -23,16 +23,19 @@ ROUTE = "/files/"
 # The run's id, the file's place among the run's, and when the link ends.
 _CLAIM = struct.Struct(">16sBI")
 _SIGNATURE_BYTES = 18
-_PATH = rf"{ROUTE}({ORG_NAME})/([\w-]{{52}})"
+_PATH = rf"{ROUTE}({ORG_NAME})/([\w-]{{52}}(?:[\w-]{{8}}){{0,2}})"
 _DOWNLOAD_SECONDS = 60
 
 
-def link(base_url: str, run: Run, place: int, file: DeliveredFile) -> str:
+def link(caller: Caller, run: Run, place: int, file: DeliveredFile) -> str:
     # By the hour, so that a repeated answer is the same.
     ends_at = int(time.time()) // 3_600 * 3_600 + limits.FILE_LINK_SECONDS
     claim = _CLAIM.pack(uuid.UUID(run.id).bytes, place, ends_at)
+    # A link ends with the key that got it, which may be a later connection than the run's.
+    if caller.key.id != run.key_id:
+        claim += bytes.fromhex("".join(caller.key.id.split("_")[1:]))
     token = base64.urlsafe_b64encode(claim + _signature(claim, run, file)).decode()
-    return f"{base_url}{ROUTE}{run.org}/{token}"
+    return f"{caller.call.base_url}{ROUTE}{run.org}/{token}"
 
 
 def _signature(claim: bytes, run: Run, file: DeliveredFile) -> bytes:
@@ -51,13 +54,15 @@ def _download(path: str, call: Call) -> str:
     if (found := re.fullmatch(_PATH, path, re.ASCII)) is None:
         raise _ended()
     token = base64.urlsafe_b64decode(found[2])
-    claim, signature = token[: _CLAIM.size], token[_CLAIM.size :]
-    run_id, place, ends_at = _CLAIM.unpack(claim)
+    claim, signature = token[:-_SIGNATURE_BYTES], token[-_SIGNATURE_BYTES:]
+    run_id, place, ends_at = _CLAIM.unpack_from(claim)
     run = Rows().get(runs.run_row(found[1], str(uuid.UUID(bytes=run_id))), Run)
     files = run.read_output().files[place:] if run and run.outcome else []
     if run and files and hmac.compare_digest(signature, _signature(claim, run, files[0])):
         with ignoring("unauthorized", "forbidden"):
-            caller = authenticate(Call(Credential(run.key_id, None), "", log=call.log))
+            holder = claim[_CLAIM.size :].hex("_", 6)
+            key_id = f"{run.org}_{holder}" if holder else run.key_id
+            caller = authenticate(Call(Credential(key_id, None), "", log=call.log))
             if time.time() < min(ends_at, kept_until(caller, run)):
                 return bucket.download_link(files[0].key, files[0].name, _DOWNLOAD_SECONDS)
     raise _ended()

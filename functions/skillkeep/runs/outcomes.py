@@ -5,6 +5,7 @@ from skillkeep.store.runs.runs import Outcome
 
 # A run that ends in one of these gives what it had written, and can be continued.
 PARTIAL = ("truncated", "cancelled")
+CONTINUABLE = ("completed", *PARTIAL)
 _NOT_AN_ANSWER = "This answer is not complete."
 
 

@@ -4,7 +4,7 @@ import time
 from typing import Literal, NamedTuple
 
 from skillkeep import limits
-from skillkeep.errors import ApiError
+from skillkeep.errors import ApiError, OverLimitError
 from skillkeep.runs import states
 from skillkeep.store.accounts.accounts import Org
 from skillkeep.store.aws import table
@@ -71,7 +71,7 @@ def _within(period: Period, limit: int, rows: Rows, needed: int, wait: float) ->
         return Allowance(left, "held_by_runs" if held else spent)
     if left + held < needed:
         raise _too_little(period, limit, left + held, needed)
-    raise _rate_limited(
+    raise _over_the_limit(
         f"Running runs hold {held:,} of the organisation's {limit:,} tokens a {period.name}, and "
         "give back what they do not use.",
         wait,
@@ -87,13 +87,20 @@ def _too_little(period: Period, limit: int, left: int, needed: int) -> ApiError:
         f"and {max(left, 0):,} are left of the organisation's {whole}."
     )
     if needed <= limit:
-        return _rate_limited(cause, seconds)
+        return _over_the_limit(cause, seconds)
     advice = "Waiting will not help. Ask the operator for a higher limit."
-    return ApiError("rate_limited", f"{cause} {advice}", retryAfter=int(seconds) + 1)
+    plainly = "Your organisation's limit is too low for this skill. Ask your administrator."
+    return OverLimitError("rate_limited", f"{cause} {advice}", plainly, retryAfter=int(seconds) + 1)
 
 
 def _reached(limit: str, seconds: float) -> ApiError:
-    return _rate_limited(f"The organisation's limit of {limit} is reached.", seconds)
+    return _over_the_limit(f"The organisation's limit of {limit} is reached.", seconds)
+
+
+def _over_the_limit(cause: str, seconds: float) -> ApiError:
+    error = _rate_limited(cause, seconds)
+    plain = _rate_limited("Your organisation has reached its limit for now.", seconds)
+    return OverLimitError(error.code, error.message, plain.message, **error.details)
 
 
 def _rate_limited(cause: str, seconds: float) -> ApiError:

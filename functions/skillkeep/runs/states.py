@@ -25,7 +25,7 @@ from skillkeep.runs import outcomes
 from skillkeep.store.accounts.accounts import Author
 from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import Key
-from skillkeep.store.aws.writes import Change, Updated
+from skillkeep.store.aws.writes import Change, Updated, Write
 from skillkeep.store.runs import history, quotas, runs, usage
 from skillkeep.store.runs.runs import Outcome, Run, State
 
@@ -38,28 +38,35 @@ STOPPING_SECONDS = 5
 
 
 def admit(
-    author: Author, row: Key, known: Run | None, run_for: Callable[[Run | None], Run | None]
+    author: Author,
+    row: Key,
+    known: Run | None,
+    run_for: Callable[[Run | None], tuple[Run, list[Write]] | None],
 ) -> Updated[Run]:
-    """Records the run that `run_for` gives, and asks again if a limit has been reached since."""
+    """Records the run that `run_for` gives, with the writes to its conversation.
+
+    It asks again if a limit has been reached since, or if the conversation has changed.
+    """
     org = author.org
 
     def decide(old: Run | None) -> Change[Run] | None:
-        run = run_for(old)
-        if run is None:
+        if (decided := run_for(old)) is None:
             return None
+        run, also = decided
         counts = [
             quotas.if_spent_at_most(quotas.count_start(run, 1), org.runs_per_minute - 1),
             *quotas.count_tokens(run, run.max_tokens, within=org),
             usage.count_start(run, 1),
         ]
-        return Change(run, [*author.conditions(), runs.opening(run), *counts])
+        return Change(run, [*author.conditions(), runs.opening(run), *also, *counts])
 
     return writes.update(row, Run, known, decide)
 
 
-def withdraw(run: Run) -> bool:
+def withdraw(run: Run, also: list[Write]) -> bool:
     """Undoes an admission. False if a worker has the run after all."""
     undone = [
+        *also,
         runs.closing(run),
         quotas.count_start(run, -1),
         *quotas.count_tokens(run, -run.max_tokens),

@@ -19,12 +19,16 @@ def kept_until(caller: Caller, run: Run) -> float:
     return min(run.expires_at, run.created_at + caller.org.keep_days * DAY)
 
 
+def is_readable(caller: Caller, run: Run) -> bool:
+    return caller.owns(run) and time.time() <= kept_until(caller, run)
+
+
 def find_run(caller: Caller, run_id: str) -> Run:
     run = caller.rows.get(runs.run_row(caller.org.name, run_id), Run)
-    if run is None or run.key_id != caller.key.id or kept_until(caller, run) < time.time():
+    if run is None or not is_readable(caller, run):
         days = caller.org.keep_days
         kept = "24 hours" if days == 1 else f"{days} days"
-        raise not_found(f"A run can be read for {kept}, with the key that started it.")
+        raise not_found(f"A run can be read for {kept}, by whoever started it.")
     return states.expire_if_overdue(run)
 
 

@@ -28,6 +28,8 @@ KINDS = (
     Kind("key", "", "keys besides the operator's", "partition", "copied"),
     Kind("job", "", "jobs", "partition", "passing"),
     Kind("run", "", "runs", "partition", "if ended"),
+    Kind("conversation", "id#", "runs", "partition", "if ended"),
+    Kind("conversation", "at#", "runs", "partition", "derived"),
     Kind("quota", "open#", "runs", "partition", "passing"),
     Kind("quota", "upload#", "uploads", "partition", "passing"),
     Kind("quota", "", "quotas", "partition", "settled"),

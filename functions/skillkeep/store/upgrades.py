@@ -16,20 +16,22 @@ def _org(org: Fields) -> Fields:
 
 
 def _connection(connection: Fields) -> Fields:
-    return {"grant": connection.get("voucher"), **connection}
+    who = connection.get("label", "").partition(", in ")[0]
+    return {"grant": connection.get("voucher"), "who": who, **connection}
 
 
 def _run(run: Fields) -> Fields:
     """Upgrades a run that reserved nothing of the month, or stored only its folders' keys.
 
-    Such a run kept its revision, so the folders are of that one.
+    Such a run kept its revision, so the folders are of that one. A run from before the list of
+    conversations is a conversation of its own.
     """
     revision = run["revision"]["number"]
     work = [
         {"key": one, "revision": revision} if isinstance(one, str) else one
         for one in run.get("work", [])
     ]
-    return {"counts_for_month": False, **run, "work": work}
+    return {"counts_for_month": False, "conversation_id": run["id"], **run, "work": work}
 
 
 def _past_revision(past: Fields) -> Fields:

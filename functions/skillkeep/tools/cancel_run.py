@@ -32,7 +32,7 @@ TOOL = Tool(
     description=(
         "Stop a run whose answer is no longer wanted. Its unused tokens go back. Returns "
         "`cancelled`, or the status in which the run had already ended; get_run then gives what "
-        "it had written. On `not_found` the run has expired or is another key's."
+        "it had written. On `not_found` the run has expired or is someone else's."
     ),
     scope="run",
     rows=lambda org, asked: [runs.run_row(org, asked.run_id)],

@@ -20,7 +20,7 @@ class GetRun(Input):
 
 def get_run(caller: Caller, asked: GetRun) -> RunAnswer:
     run = wait_for(caller, find_run(caller, asked.run_id), asked.wait)
-    return answers.answer(run, caller.call.base_url, with_trace=asked.trace)
+    return answers.answer(run, caller, with_trace=asked.trace)
 
 
 TOOL = Tool(
@@ -29,7 +29,7 @@ TOOL = Tool(
     description=(
         "Wait for a run that run_skill reported as `running`, and call again while it still is. "
         "Returns what run_skill would have, errors included. On `not_found` the run has "
-        "expired or is another key's: start a new one."
+        "expired or is someone else's: start a new one."
     ),
     scope="run",
     rows=lambda org, asked: [runs.run_row(org, asked.run_id)],

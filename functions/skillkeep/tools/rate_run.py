@@ -58,7 +58,7 @@ TOOL = Tool(
         "Tell a server skill's owner whether a run's answer was good or bad, when the user says "
         "so. The owner gets the rating and the `comment`. Set `share` only if the user agrees to "
         "send the conversation's requests and answers too. A new rating replaces the last. On "
-        "`not_found` the run has expired or is another key's."
+        "`not_found` the run has expired or is someone else's."
     ),
     scope="run",
     rows=lambda org, asked: [runs.run_row(org, asked.run_id)],

@@ -9,6 +9,7 @@ from skillkeep.tools import (
     get_content,
     get_run,
     get_skill,
+    list_conversations,
     list_skills,
     query_table,
     rate_run,
@@ -33,5 +34,6 @@ _RECORDS: tuple[Tool[Any, Any], ...] = (
     get_run.TOOL,
     cancel_run.TOOL,
     rate_run.TOOL,
+    list_conversations.TOOL,
 )
 TOOLS = {tool.name: tool for tool in _RECORDS}

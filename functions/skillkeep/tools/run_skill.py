@@ -17,7 +17,7 @@ class RunSkill(admission.RunRequest):
 
 def run_skill(caller: Caller, asked: RunSkill) -> RunAnswer:
     run = admission.start(caller, asked)
-    return answers.answer(wait_for(caller, run, asked.wait), caller.call.base_url)
+    return answers.answer(wait_for(caller, run, asked.wait), caller)
 
 
 def _rows(org: str, asked: RunSkill) -> list[Key]:

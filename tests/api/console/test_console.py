@@ -29,7 +29,7 @@ def soup(response):
     ("scope", "sections"),
     [
         ("read", ["Skills", "Documents", "Access"]),
-        ("run", ["Skills", "Run", "Documents", "Access"]),
+        ("run", ["Skills", "Conversations", "Documents", "Access"]),
         ("write", ["Skills", "Documents"]),
         ("admin", ["Access", "Usage"]),
         ("operator", ["Access", "Usage", "Organisations"]),
@@ -44,7 +44,7 @@ def test_it_shows_only_what_the_scopes_allow(api, scope, sections):
         scope == "write",
         "Usage" in sections,
     )
-    for hidden in {"Run", "Usage", "Organisations"} - set(sections):
+    for hidden in {"Conversations", "Usage", "Organisations"} - set(sections):
         assert visitor.get(hidden.lower()).status_code == 403
 
 
@@ -64,7 +64,7 @@ def test_no_screen_shows_what_the_api_would_not(api, model, visitor, who):
     model.script(says(SECRET))
     api.publish(skill("open", SECRET, description=SECRET) | skill("coach", server=True))
     api.put("/data/a.md", SECRET)
-    run = visitor.do("start_run", skill="coach", request=SECRET)["result"]["runId"]
+    run = visitor.turn("coach", SECRET, "c0").article["data-run"]
     uuid = api.call("get_skill", skill="open")["uuid"]
     other = (
         api.new_org("acme")
@@ -79,11 +79,12 @@ def test_no_screen_shows_what_the_api_would_not(api, model, visitor, who):
             ("documents", {"q": "walru"}),
             ("download", {"id": uuid}),
         ),
-        ("run", {"skill": "coach", "runs": run}),
+        *(("run", {"skill": "coach", "runs": run}), ("conversations", {})),
+        ("run", {"skill": "coach", "conversation": "c0"}),
     ]
     api.settle()
     assert [name for name, query in screens if SECRET in stranger.get(name, **query).text] == []
-    assert sum(SECRET in visitor.get(name, **query).text for name, query in screens) >= 4
+    assert sum(SECRET in visitor.get(name, **query).text for name, query in screens) >= 5
 
 
 def test_no_screen_shows_a_private_skills_text_or_file_names(api, visitor):
@@ -236,6 +237,8 @@ def test_long_lists_are_paged(api, visitor):
         "changes?id=open&revision=9",
         "organisation?org=none",
         "usage?org=none",
+        "run?conversation=%23",
+        "conversations?cursor=x",
         "delivery?run=x&name=y",
         "static/a/..%2Fpages.py",
     ],

@@ -77,7 +77,7 @@ def test_a_person_connects_a_host_through_their_provider(api, page, provider, lo
 def test_an_empty_console_says_what_to_do(console, look):
     for section, words in {
         "Skills": "No skills yet",
-        "Run": "There is nothing to run yet",
+        "Conversations": "No conversations yet",
         "Documents": "No documents yet",
         "Usage": "Nothing was used",
         "Access": "No connectors",
@@ -246,8 +246,9 @@ def test_a_conversation_has_files_sources_and_a_trace(api, model, console, look)
         uses(("deliver_file", {"path": "out/G-104.md", "text": table})),
         says(f"Here is G-104 as a goal that can be measured, due on 30 June.\n\n{table}"),
     )
-    follow(console, "Run")
+    console.reload()
     follow(console, "structure-goal")
+    follow(console, "Run")
     console.get_by_label("Your request").fill("Make goal G-104 measurable.")
     console.get_by_label("Attach files").set_input_files(file("notes.txt", b"Notes"))
     press(console, "Send")
@@ -263,7 +264,7 @@ def test_a_conversation_has_files_sources_and_a_trace(api, model, console, look)
         console.locator("a.file").click()
     assert download.value.path().read_text() == table
     console.get_by_text("How it worked").first.click()
-    shows(console, "get_content")
+    shows(console, "Read goals/G-104.md")
     console.get_by_text("1 source").first.click()
     with console.expect_popup() as source:
         follow(console, "goals/G-104.md")
@@ -294,10 +295,11 @@ def test_what_is_prepared_during_a_run_is_kept_for_its_author_alone(api, model, 
     console.get_by_label("Attach files").set_input_files(file("next.txt", b"Next"))
     console.get_by_label("Your request").fill("In confidence")
     model.release()
-    expect(console.locator("#ask:not([data-busy])")).to_be_visible()
-    assert console.get_by_label("Attach files").input_value().endswith("next.txt")
+    expect(console.get_by_label("Your reply")).to_have_value("In confidence")
+    expect(console.get_by_label("Chosen files")).to_contain_text("next.txt")
+    address = console.url
     console.goto(api.stack.gateway.entrance(api.new_key("run").key))
-    console.goto("/console/run?skill=coach")
+    console.goto(f"{address}&skill=coach")
     assert console.get_by_label("Your request").input_value() == ""
 
 
@@ -310,16 +312,6 @@ def test_a_key_that_can_only_run_attaches_a_file(api, model, page):
     press(page, "Send")
     expect(page.get_by_label("Your reply")).to_be_visible()
     assert "notes.txt" in str(model.requests[0])
-
-
-def test_a_run_that_fails_gives_the_request_back(api, model, console):
-    api.publish(skill("coach", server=True))
-    model.script(Refusal("AccessDeniedException", 403))
-    console.goto("/console/run?skill=coach")
-    console.get_by_label("Your request").fill("A long request.")
-    press(console, "Send")
-    shows(console, "The model is not available")
-    expect(console.get_by_label("Your request")).to_have_value("A long request.")
 
 
 def test_an_expired_session_loses_neither_what_was_typed_nor_the_conversation(
@@ -349,7 +341,7 @@ def test_a_run_needs_no_mouse(api, model, page):
     page.goto("/console")
     tab_to(page, "Key")
     page.keyboard.type(f"{api.key}\n")
-    for heading, link in (("Skills", "Run"), ("Run a skill", "coach")):
+    for heading, link in (("Skills", "coach"), ("coach", "Run")):
         expect(page.locator("h1")).to_have_text(heading)
         tab_to(page, link)
         page.keyboard.press("Enter")

@@ -23,6 +23,7 @@ _PARTS = {
         "upload.js",
         "sharing.js",
         "console.js",
+        "draft.js",
         "run.js",
     ),
     "icon.svg": ("icon.svg",),

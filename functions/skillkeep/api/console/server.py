@@ -31,7 +31,7 @@ _SCREENS: dict[str, Screen] = {
 }
 # What its forms may call.
 ACTIONS = {
-    **{one.name: one for one in (reports.SHOW_REPORT, runs.START_RUN, runs.SHOW_TURN)},
+    **{one.name: one for one in (reports.SHOW_REPORT, *runs.ACTIONS)},
     **{
         name: API[name]
         for name in (
@@ -48,7 +48,7 @@ ACTIONS = {
 # The page shows what these answer, each by its template.
 _SHOWN = {
     **{name: name for name in ("create_key", "add_connector", "test_connector", "rate_run")},
-    **{name: name for name in ("show_report", "show_turn")},
+    **{name: name for name in ("show_report", "show_turns")},
     **dict.fromkeys(("set_org", "tailor_skill", "release_skill", "reject_skill"), "warnings"),
 }
 

@@ -34,7 +34,7 @@ def _summary(caller: Caller, asked: get_skill.GetSkill) -> SkillSummary:
 SUMMARY = Action(_summary, "read", rows=get_skill.TOOL.rows)
 
 
-def listed(viewer: Viewer, mode: str) -> dict[str, Any]:
+def _listed(viewer: Viewer, mode: str) -> dict[str, Any]:
     query = viewer.query("q")
     asked = {"query": query, "mode": mode, "cursor": viewer.query("cursor"), "limit": PAGE_SIZE}
     answer = viewer.ask("list_skills", **asked) if viewer.may("read") else {"skills": []}
@@ -42,7 +42,8 @@ def listed(viewer: Viewer, mode: str) -> dict[str, Any]:
 
 
 def _skills(viewer: Viewer) -> Response:
-    return viewer.page("skills.html", found=listed(viewer, viewer.query("mode")))
+    template = "staff_skills.html" if viewer.is_staff else "skills.html"
+    return viewer.page(template, found=_listed(viewer, viewer.query("mode")))
 
 
 def _skill(viewer: Viewer) -> Response:

@@ -20,12 +20,17 @@ PAGE_SIZE = 50
 _SECTIONS: list[tuple[str, str, tuple[Scope, ...]]] = [
     ("Skills", "/console/skills", ("read", "propose")),
     ("Drafts", "/console/drafts", ("propose", "operator")),
-    ("Run", "/console/run", ("run",)),
+    ("Conversations", "/console/conversations", ("run",)),
     ("Documents", "/console/documents", ("read", "write")),
     ("Access", "/console/access", ("read", "admin", "operator")),
     ("Usage", "/console/usage", ("admin", "operator")),
     ("Organisations", "/console/organisations", ("operator",)),
 ]
+
+
+def is_admin(caller: Caller) -> bool:
+    """Whether it is shown tokens, models' ids and limits."""
+    return caller.key.has("admin") or caller.key.has("operator")
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,19 @@ class Viewer:
     def may(self, *scopes: Scope) -> bool:
         """Whether the key has any of the scopes, for what to show. Each action checks again."""
         return any(map(self.me.key.has, scopes))
+
+    @property
+    def is_admin(self) -> bool:
+        return is_admin(self.me)
+
+    @property
+    def is_staff(self) -> bool:
+        """Whether it only uses skills, and so needs no word on modes, paths or revisions."""
+        return not self.may("propose", "admin", "operator")
+
+    def title_of(self, skill_name: str) -> str:
+        """Returns what to call a skill. Those who manage skills need the exact name."""
+        return skill_name.replace("-", " ").capitalize() if self.is_staff else skill_name
 
     @property
     def sections(self) -> dict[str, str]:

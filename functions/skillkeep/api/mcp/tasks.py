@@ -39,9 +39,7 @@ def get_task(caller: Caller, asked: OneTask) -> dict[str, Any]:
         return {**task, "status": "cancelled"}
     output = run.read_output()
     try:
-        result = results.of_answer(
-            run_skill.TOOL, answers.answer_with(run, output, caller.call.base_url)
-        )
+        result = results.of_answer(run_skill.TOOL, answers.answer_with(run, output, caller))
     except ApiError as error:
         # The extension keeps `failed` for protocol errors. This is the tool's own.
         result = results.of_error(error, caller.call)

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from skillkeep import settings
 from skillkeep.errors import ApiError, not_found, quoted, unauthorized
-from skillkeep.limits import DAY
+from skillkeep.limits import DAY, KEEP_DAYS
 from skillkeep.skills.manifest import Frozen
 from skillkeep.store.aws import table, writes
 from skillkeep.store.aws.table import Key, Record, Rows, random_id
@@ -59,6 +59,7 @@ class Org(Record):
     max_seconds: int | None = None
     max_tokens: int = 500_000
     max_steps: int = 40
+    # For one that was stored without it. `create_org` gives more.
     keep_days: int = 1
     # The parts of /shared that it gets.
     shared: list[str] = []
@@ -87,6 +88,8 @@ class ApiKey(Record):
     created_at: float
     expires_at: float | None = None
     revoked: bool = False
+    # It stands for one person, whose sessions and connections are its children.
+    is_person: bool = False
 
     def has(self, scope: Scope) -> bool:
         return scope in self.scopes or _INCLUDED_IN.get(scope) in self.scopes
@@ -125,6 +128,8 @@ class Connection(ApiKey):
     audience: str
     # The digest of its OAuth client's id. Empty for the console.
     client: str = ""
+    # Who signed in: a work account's address, or else the label of the key.
+    who: str = ""
     tokens: list[Secret] = []
     # What gets the next token: first the authorization code, then each refresh token.
     grant: Secret | None = None
@@ -260,7 +265,7 @@ def create_org(author: Author | None, name: str, shared: list[str]) -> Org:
         conditions = author.conditions() if author else []
         return Change(org, [*conditions, writes.put(directory_row(name), Record())])
 
-    org = Org(name=name, identity=random_id(), shared=shared)
+    org = Org(name=name, identity=random_id(), shared=shared, keep_days=KEEP_DAYS)
     writes.update(org_row(name), Org, None, decide)
     return org
 

@@ -56,6 +56,7 @@ def _new(person: Person, id_: str, name: str, **fields: Any) -> Connection:
         id=id_,
         digest="",
         label=f"{who}, in {name}" if who else name,
+        who=who,
         paths=parent.paths,
         write_paths=parent.write_paths,
         created_at=time.time(),

@@ -146,11 +146,17 @@ class StoredFolder(Frozen):
     # For files that were stored without the revision whose scripts made them.
     revision: int | None = None
 
+    def bare(self) -> "StoredFolder":
+        return self.model_copy(update={"sizes": {}, "folders": []})
+
 
 class Run(Record):
     id: str
     key_id: str
     key_label: str = ""
+    # The `run_owner` of the caller who started it.
+    owner: str = ""
+    conversation_id: str
     # Whether it has reserved tokens of the month, and so has some to give back.
     counts_for_month: bool = True
     # Of the request, to tell a repeated Idempotency-Key from a reused one.
@@ -171,6 +177,8 @@ class Run(Record):
     # The objects that make up the work folder, oldest first: the last turn's and the request's
     # files, until the worker joins them.
     work: list[StoredFolder] = []
+    # The same objects as it began with them, so that it can be repeated.
+    first_work: list[StoredFolder] | None = None
     # The names of the first files that came with the request, to show beside it.
     attached: list[str] = []
     # Those of its admission. The worker's are in its output.

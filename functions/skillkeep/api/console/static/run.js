@@ -1,113 +1,152 @@
-// A conversation with a skill: send a request, follow its run, and stop it.
+// A conversation with a skill. The server has its turns, and the page only catches up with them.
+
+// A request that was on its way during a reload arrives within the gateway's 30 seconds, or never.
+const ARRIVAL_MILLISECONDS = 30_000;
 
 function holdConversation(form) {
   const turns = document.getElementById("turns");
-  const stop = document.getElementById("stop");
-  const text = form.elements.request;
-  const attachments = form.querySelector("[type=file]");
-  // What is typed outlasts a reload, and a trip to the sign-in page. Nobody else who signs in gets it.
-  const draft = `draft ${form.dataset.person} ${form.dataset.skill}`;
-  // If an answer is lost on its way, sending the same request again starts no second run.
-  let attempt = crypto.randomUUID();
-  // Such a request must be the same, so a file is sent only once.
-  const uploaded = new WeakMap();
-  let goingRun;
+  const { conversation, skill, revision } = form.dataset;
+  const draft = new Draft(form);
+  const offline = Object.assign(document.createElement("p"), { className: "notice warning", role: "status" });
+  offline.textContent = "The connection is lost. The work goes on, and this page will pick it up.";
+  let isFollowing = false;
+  let hasNews = false;
+  let awaitedUntil = Date.now() + ARRIVAL_MILLISECONDS;
 
-  async function attached() {
-    const files = [...attachments.files];
-    const large = files.find((file) => file.size > form.dataset.mostFileBytes);
-    if (large) throw new Refusal(`${large.name} is over 50 MiB.`);
-    if (files.reduce((sum, file) => sum + file.size, 0) > form.dataset.mostBytes) {
-      throw new Refusal("The files are over 256 MiB together.");
-    }
-    for (const file of files.filter((file) => !uploaded.has(file))) {
-      const { result } = await call("start_upload", { name: file.name, size: file.size });
-      await put(form, result.url, file);
-      uploaded.set(file, { uploadId: result.uploadId });
-    }
-    return files.map((file) => uploaded.get(file));
+  const seen = () => turns.lastElementChild?.dataset.run;
+  const isRunning = () => turns.lastElementChild?.dataset.status === "running";
+  const isAwaited = () => draft.unanswered && Date.now() < awaitedUntil;
+
+  function nameInUrl(search) {
+    history.replaceState(null, "", `?${new URLSearchParams(search)}`);
+    draft.save();
+  }
+
+  function settle() {
+    document.getElementById("prompt").textContent = turns.querySelector("[data-continues]") ? "Your reply" : "Your request";
+    if (!seen()) return;
+    if (location.search !== `?conversation=${conversation}`) nameInUrl({ conversation });
+    const sent = draft.unanswered;
+    if (!sent || sent.seen === seen()) return;
+    // The new turn may be another tab's.
+    const said = turns.lastElementChild.querySelector(".said").childNodes[1].textContent;
+    const start = (words) => words.replace(/\s+/g, "").slice(0, 1000);
+    if (start(said) !== start(sent.request)) return;
+    draft.clearSent();
+    if (!("busy" in form.dataset)) outcomeOf(form).replaceChildren();
+  }
+
+  /** Shows a run's end from its top, and a going one so that Stop is in view. */
+  function bringIntoView() {
+    const last = turns.lastElementChild;
+    if (isRunning()) last.querySelector(".card").scrollIntoView({ block: "nearest" });
+    else last?.scrollIntoView();
   }
 
   function show(html) {
-    const turn = document.createRange().createContextualFragment(html).firstElementChild;
-    const old = [...turns.children].find((one) => one.dataset.run === turn.dataset.run);
-    if (old) old.replaceWith(turn);
-    else turns.append(turn);
-    return turn;
-  }
-
-  function lastAnswer() {
-    return [...turns.querySelectorAll("[data-continues]")].at(-1);
-  }
-
-  function namePrompt() {
-    document.getElementById("prompt").textContent = lastAnswer() ? "Your reply" : "Your request";
-  }
-
-  /** Resolves to the turn, when its run has ended. */
-  async function follow(runId) {
-    goingRun = runId;
-    stop.hidden = false;
-    try {
-      let turn = show((await poll("show_turn", { runId, wait: 0 })).html);
-      while (turn.dataset.status === "running") turn = show((await poll("show_turn", { runId, wait: 1 })).html);
-      return turn;
-    } catch (error) {
-      throw new Refusal(`${error.message} The run goes on: reload this page to see it.`);
-    } finally {
-      stop.hidden = true;
-      namePrompt();
+    const fresh = document.createRange().createContextualFragment(html).firstElementChild;
+    const last = turns.lastElementChild;
+    if (fresh.dataset.since && fresh.dataset.since === seen()) {
+      const first = fresh.firstElementChild;
+      // Only the words change, so that a press on Stop and a half-written rating are not lost.
+      if (first.dataset.status === last.dataset.status) {
+        last.querySelector(".working")?.replaceWith(first.querySelector(".working"));
+        first.remove();
+      } else last.remove();
+      turns.append(...fresh.children);
+    } else if (fresh.children.length) turns.replaceChildren(...fresh.children);
+    settle();
+    if (turns.lastElementChild === last) return;
+    if (!isRunning()) {
+      form.querySelector("[data-waiting]")?.remove();
+      if (document.activeElement === draft.text && draft.text.value) return;
+      turns.lastElementChild.focus({ preventScroll: true });
     }
+    bringIntoView();
   }
 
-  async function start(request) {
-    const { skill, revision } = form.dataset;
-    const asked = { skill, revision: revision || undefined, request, previousRunId: lastAnswer()?.dataset.run };
-    showProgress(form, "Sending…");
-    const { result } = await call("start_run", { ...asked, files: await attached() }, { "Idempotency-Key": attempt });
-    attempt = crypto.randomUUID();
-    outcomeOf(form).replaceChildren();
-    const url = new URL(location);
-    url.searchParams.set("runs", [...[...turns.children].map((turn) => turn.dataset.run), result.runId]);
-    history.replaceState(null, "", url);
-    return result.runId;
-  }
-
-  function type(words) {
-    sessionStorage[draft] = text.value = words;
+  /** Catches up with the server, and goes on until no run is going. It outlasts any outage. */
+  async function follow() {
+    hasNews = true;
+    if (isFollowing) return;
+    isFollowing = true;
+    while (hasNews || isRunning() || isAwaited()) {
+      hasNews = false;
+      try {
+        const asked = { conversation, seen: seen(), wait: isRunning() ? 1 : 0 };
+        const { html } = await (isRunning() ? call : callQuietly)("show_turns", asked);
+        offline.remove();
+        show(html);
+        // It has expired, or was withdrawn.
+        if (!html.includes("<article") && isRunning()) return location.reload();
+        if (!hasNews && !isRunning() && isAwaited()) await pause(1000);
+      } catch (error) {
+        if (!["offline", "registry_unavailable"].includes(error.code)) {
+          if (isRunning()) showError(form, error);
+          break;
+        }
+        if (isRunning()) turns.after(offline);
+        hasNews = true;
+        await pause(1000);
+      }
+    }
+    isFollowing = false;
   }
 
   async function send() {
-    const request = text.value;
+    const request = draft.text.value;
     if (!request.trim()) throw new Refusal("Say what you need.");
-    const sent = attachments.files[0];
-    const runId = await start(request);
-    if (text.value === request) type("");
-    const turn = await follow(runId);
-    const isAnswered = "continues" in turn.dataset;
-    // Files that were chosen meanwhile are for the next turn.
-    if (isAnswered && attachments.files[0] === sent) attachments.value = "";
-    if (!isAnswered && !text.value) type(request);
-    if (document.activeElement !== text || !text.value) turn.focus();
+    if (isRunning()) {
+      const line = Object.assign(document.createElement("p"), { className: "notice" });
+      line.textContent = "The last answer is still on its way. Wait for it or stop it, and then send this.";
+      line.dataset.waiting = "";
+      return outcomeOf(form).replaceChildren(line);
+    }
+    // Before anything is sent, so that a reload finds what becomes of it.
+    if (!seen()) nameInUrl({ skill, ...(revision && { revision }), conversation });
+    showProgress(form, "Sending…");
+    const sent = { request, files: await draft.uploaded(), seen: seen() };
+    draft.setUnanswered(sent);
+    awaitedUntil = 0;
+    try {
+      // A later turn stays on its draft by itself, and leaves it once that is closed.
+      const isFirst = !turns.querySelector("[data-continues]");
+      await call("start_run", { ...sent, conversation, skill, revision: (isFirst && revision) || undefined });
+      if (draft.unanswered) draft.clearSent();
+      outcomeOf(form).replaceChildren();
+    } catch (error) {
+      if (["offline", "registry_unavailable"].includes(error.code)) awaitedUntil = Date.now() + ARRIVAL_MILLISECONDS;
+      else draft.setUnanswered(undefined);
+      throw error;
+    } finally {
+      follow();
+    }
+  }
+
+  function act(action, values) {
+    outcomeOf(form).replaceChildren();
+    call(action, values).catch((error) => showError(form, error)).finally(follow);
   }
 
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     working(form, send);
   });
-  form.addEventListener("input", () => {
-    sessionStorage[draft] = text.value;
-    attempt = crypto.randomUUID();
-  });
-  text.addEventListener("keydown", (event) => {
+  draft.text.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
   });
-  stop.addEventListener("click", () => call("cancel_run", { runId: goingRun }).catch((error) => showError(form, error)));
+  turns.addEventListener("click", ({ target }) => {
+    if (target.matches("[data-stop]")) act("cancel_run", { runId: seen() });
+    if (target.matches("[data-again]")) act("repeat_run", { conversation, seen: seen() });
+  });
+  // Another tab, or the person's agent, may have gone on meanwhile.
+  for (const type of ["focus", "online"]) addEventListener(type, follow);
+  addEventListener("pageshow", ({ persisted }) => persisted && follow());
+  document.addEventListener("visibilitychange", () => document.hidden || follow());
 
-  text.value ||= sessionStorage[draft] ?? "";
-  namePrompt();
-  const unfinished = turns.querySelector("[data-status=running]");
-  if (unfinished) working(form, () => follow(unfinished.dataset.run));
+  settle();
+  if (turns.children.length > 1 || isRunning()) bringIntoView();
+  if (isRunning() || isAwaited()) follow();
 }
 
 document.querySelectorAll("form#ask").forEach(holdConversation);

@@ -62,6 +62,13 @@ async function call(action, values, headers = {}) {
   }
 }
 
+/** For what the person did not ask for, and so is not to be interrupted by a dialog. */
+async function callQuietly(action, values) {
+  const body = await post(action, values);
+  if (body.error) throw new Refusal(body.message, body.error);
+  return body;
+}
+
 /** For asking after work that goes on without us: it outlasts a few failures of the asking. */
 async function poll(action, values) {
   for (let failures = 0; ; failures++) {
