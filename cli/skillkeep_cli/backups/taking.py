@@ -159,7 +159,8 @@ def _without_unended_runs(conversation: Conversation, scanned: dict[Key, Item]) 
     """Returns a conversation's rows, as of the last of its runs that the backup has."""
     for count_before, run_id in reversed(list(enumerate(conversation.run_ids))):
         item = scanned.get(run_row(conversation.org, run_id))
-        if item and (run := table.record_in(item, Run)).outcome:
+        run = table.record_in(item, Run) if item else None
+        if run and run.outcome and run.conversation_id == conversation.id:
             shortened = conversation.ending_in(conversation.run_ids[:count_before], run)
             return [write.action["Item"] for write in conversations.replacing(None, shortened)]
     return []

@@ -111,8 +111,12 @@ def start(
     previous = _previous(caller, skill, asked.previous_run_id) if asked.previous_run_id else None
     pin = skill.current.number if pins.in_force(caller.org, skill) else None
     conversation, earlier = _history(previous) if previous else ([], None)
+    folder, attached = previous.work if previous else [], []
     if repeated:
+        if not is_run_of(skill, repeated):
+            raise ApiError("conflict", "This conversation was with another skill. Start a new one.")
         conversation, earlier = repeated.conversation.read()[:-1], repeated.read_earlier()
+        folder, attached = _first_work(repeated), repeated.attached
     # A first turn that is repeated gets the current revision, in which the fault may be mended.
     before = (repeated or previous) if conversation else None
     revision, notices = _revision_after(before, skill, pin)
@@ -131,9 +135,7 @@ def start(
     store = partial(runs.store_json, caller.org.name, caller.org.keep_days, write=write_later)
     storage = Storage(caller.org.name, caller.org.keep_days, objects.append)
     files = work_files(caller, asked.files, storage)
-    work = joined(previous.work if previous else [], storage.save(Manifest(files=files)))
-    if repeated:
-        work = _first_work(repeated)
+    work = joined(folder, storage.save(Manifest(files=files)))
     now = time.time()
     run = Run(
         id=row[1],
@@ -154,7 +156,7 @@ def start(
         earlier=store(earlier.model_dump(include=_CARRIED_ON)) if earlier else None,
         work=work,
         first_work=[part.bare() for part in work],
-        attached=repeated.attached if repeated else list(files)[:_NAMES_KEPT],
+        attached=list(dict.fromkeys([*attached, *files]))[:_NAMES_KEPT],
         notices=notices,
         keep_days=caller.org.keep_days,
         max_tokens=caller.org.max_tokens,
@@ -172,6 +174,7 @@ def start(
 
 
 def _first_work(run: Run) -> list[StoredFolder]:
+    """Returns the folder that a run began with. Its last sizes stand in for those not kept."""
     if not run.first_work:
         # Earlier releases kept only the folder that a run ended with.
         return run.work if run.first_work is None else []
@@ -217,7 +220,7 @@ def _previous(caller: Caller, skill: Skill, run_id: str) -> Run:
         )
     if previous.outcome is None:
         raise ApiError("conflict", "The previous run is still going. Wait for its end.")
-    if previous.outcome.code not in outcomes.CONTINUABLE:
+    if not outcomes.can_be_continued(previous.outcome):
         raise ApiError(
             "invalid_request", '"previousRunId" is a run that failed. Use an earlier one.'
         )

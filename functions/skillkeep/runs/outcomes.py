@@ -5,13 +5,16 @@ from skillkeep.store.runs.runs import Outcome
 
 # A run that ends in one of these gives what it had written, and can be continued.
 PARTIAL = ("truncated", "cancelled")
-CONTINUABLE = ("completed", *PARTIAL)
 _NOT_AN_ANSWER = "This answer is not complete."
 
 
 class RunEndedError(Exception):
     def __init__(self, outcome: Outcome) -> None:
         self.outcome = outcome
+
+
+def can_be_continued(outcome: Outcome | None) -> bool:
+    return outcome is not None and outcome.code in ("completed", *PARTIAL)
 
 
 def outcome_of(error: ApiError) -> Outcome:

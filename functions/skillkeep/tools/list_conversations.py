@@ -70,7 +70,7 @@ def _summary(caller: Caller, conversation: Conversation, last: Run) -> Conversat
         "status": status_of(outcome) if outcome else "running",
         "expiresAt": iso_time(kept_until(caller, last)),
     }
-    has_failed = outcome and outcome.code not in outcomes.CONTINUABLE
+    has_failed = outcome and not outcomes.can_be_continued(outcome)
     if answered := conversation.run_ids[: -1 if has_failed else None]:
         summary["previousRunId"] = answered[-1]
     return summary

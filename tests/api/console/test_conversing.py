@@ -12,7 +12,7 @@ from skillkeep.limits import DAY
 from skillkeep.store.aws.clients import client
 from support.api import table_items
 from support.aws_calls import at_first, writing
-from support.files import skill
+from support.files import prose, skill
 from support.model import Pause, Refusal, get, says, uses
 from support.signing_in import Visitor
 
@@ -176,6 +176,19 @@ def test_try_again_repeats_the_request_with_its_file(api, model, staff, look, en
     expect(staff.locator("tbody tr")).to_have_count(1)
 
 
+def test_a_request_that_is_reworded_after_a_failure_keeps_the_file(model, staff):
+    model.script(FAILS, READS_NOTES, says("Summed."))
+    staff.get_by_label("Attach files").set_input_files(NOTES)
+    send(staff, "Sum up my notes.")
+    expect(staff.get_by_role("button", name="Try again")).to_be_visible()
+    staff.get_by_label("Attach files").set_input_files(NOTES | {"name": "more.txt"})
+    send(staff, "Shorten them.")
+    has_answers(staff, "Summed.")
+    has_said(staff, "Shorten them.Attached: notes.txtAttached: more.txt")
+    told = str(model.requests[-1]["messages"])
+    assert ("Quarterly walruses" in told, "Sum up" in told) == (True, False)
+
+
 def test_a_page_that_was_offline_picks_the_run_up(model, staff, look):
     model.script([Pause(60), *says("A")], says("B"))
     send(staff, "One")
@@ -311,6 +324,21 @@ def test_a_first_turn_is_repeated_on_a_new_revision_and_a_later_one_is_not(api, 
         again = [visitor.do("repeat_run", conversation="c0", seen=failed["data-run"]) for _ in "ab"]
         visitor.do("show_turns", conversation="c0", wait=20)
         assert (again[0], expected in str(model.requests[-1]["system"])) == (again[1], True)
+
+
+def test_the_guard_holds_for_a_repeated_turn_and_for_one_shown_as_text(api, ann, model, wait):
+    sealed = prose(400)
+    api.publish(skill("structure-goal", sealed, server=True), shared=True)
+    visitor = Visitor(api.stack, ann.key)
+    model.script(FAILS, says(sealed))
+    failed = visitor.turn("structure-goal", "One", "c0").article["data-run"]
+    visitor.do("repeat_run", conversation="c0", seen=failed)
+    pages = [visitor.shown("show_turns", conversation="c0", wait=20)]
+    for request in ("Two", "Three"):
+        wait(20 * DAY)
+        pages.append(Visitor(api.stack, ann.key).turn("structure-goal", request, "c0"))
+    assert ("held back" in pages[0].text, "only the text" in pages[-1].text) == (True, True)
+    assert sealed[100:200] not in str(pages)
 
 
 def test_another_persons_conversation_is_not_reached_by_its_name(api, ann, model):

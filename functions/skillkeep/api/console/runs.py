@@ -48,10 +48,10 @@ def _start_run(caller: Caller, asked: StartRun) -> dict[str, str]:
         return {"runId": last.id}  # It is sent again, because the first answer was lost.
     if last and last.outcome is None:
         raise ApiError("conflict", run_words.STILL_GOING)
-    if last and last.outcome and last.outcome.code not in outcomes.CONTINUABLE:
-        place = place._replace(earlier=place.earlier[:-1])
-    previous = place.earlier[-1] if place.earlier else None
-    return _start(caller, asked.model_copy(update={"previous_run_id": previous}), place)
+    # A request that failed gives way to this one, which gets its files.
+    failed = last if last and not outcomes.can_be_continued(last.outcome) else None
+    previous = last.id if last and not failed else None
+    return _start(caller, asked.model_copy(update={"previous_run_id": previous}), place, failed)
 
 
 def _repeat_run(caller: Caller, asked: InConversation) -> dict[str, str]:
@@ -62,24 +62,23 @@ def _repeat_run(caller: Caller, asked: InConversation) -> dict[str, str]:
     last = find_run(caller, place.earlier[-1])
     if last.id != asked.seen or last.outcome is None or last.outcome.code == "completed":
         return {"runId": last.id}
-    if obstacle := _obstacle(caller, last):
-        raise ApiError("conflict", obstacle)
     again = admission.RunRequest.model_construct(
         skill=last.skill.path,
         request=last.conversation.read()[-1],
         output_schema=last.output_schema and last.output_schema.read(),
     )
-    return _start(caller, again, place._replace(earlier=place.earlier[:-1]), last)
+    return _start(caller, again, place, last)
 
 
 def _start(
     caller: Caller,
     asked: admission.RunRequest,
     place: conversations.Place,
-    repeated: Run | None = None,
+    repeated: Run | None,
 ) -> dict[str, str]:
     """Returns only the run's id, so one that fails at once is a turn like any other."""
-    place = place._replace(if_taken=ApiError("conflict", run_words.STILL_GOING))
+    earlier = place.earlier[:-1] if repeated else place.earlier
+    place = place._replace(earlier=earlier, if_taken=ApiError("conflict", run_words.STILL_GOING))
     try:
         return {"runId": admission.start(caller, asked, place, repeated).id}
     except OverLimitError as error:
@@ -142,7 +141,7 @@ def _answer(caller: Caller, run: Run) -> dict[str, Any]:
         "html": rendered_answer(output.text, downloads),
         "problem": problem,
         "steps": list(map(run_words.step, output.trace)),
-        "can_be_continued": run.outcome and run.outcome.code in outcomes.CONTINUABLE,
+        "can_be_continued": outcomes.can_be_continued(run.outcome),
     }
 
 

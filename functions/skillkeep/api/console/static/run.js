@@ -110,8 +110,7 @@ function holdConversation(form) {
     awaitedUntil = 0;
     try {
       // A later turn stays on its draft by itself, and leaves it once that is closed.
-      const isFirst = !turns.querySelector("[data-continues]");
-      await call("start_run", { ...sent, conversation, skill, revision: (isFirst && revision) || undefined });
+      await call("start_run", { ...sent, conversation, skill, revision: (!sent.seen && revision) || undefined });
       if (draft.unanswered) draft.clearSent();
       outcomeOf(form).replaceChildren();
     } catch (error) {
