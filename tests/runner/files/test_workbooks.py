@@ -3,12 +3,12 @@
 import io
 import zipfile
 
-import httpx2
 import openpyxl
 import pytest
 from openpyxl.chart import BarChart, Reference
 from openpyxl.worksheet.table import Table
 
+from support.api import followed
 from support.files import prose, skill
 from support.model import says, tool_results, uses, verdict
 from support.needs import need_programs
@@ -56,7 +56,7 @@ def with_sheet(data, old, new):
 def run(api, model, data, *calls):
     model.script(uses(*calls), says("Done."))
     answer = api.call("run_skill", skill="coach", request="Hi", files=[attached("a.xlsx", data)])
-    files = [httpx2.get(file["url"]).content for file in answer["files"]]
+    files = [followed(file["url"]).content for file in answer["files"]]
     return answer, tool_results(model.requests[-1]), files
 
 
@@ -94,6 +94,11 @@ def test_what_cannot_be_computed_is_a_notice_and_never_a_wrong_value(api, model,
     answer, heard, [got] = run(api, model, sent := workbook(cell), DELIVER, DELIVER)
     [notice] = answer["notices"]
     assert (why in heard[0], why in notice, notice[:7], got) == (True, True, "a.xlsx:", sent)
+
+
+def test_with_libreoffice_a_balance_check_rounds_as_in_excel(api, model, office):
+    _, _, [got] = run(api, model, workbook(0.1, 0.2, "=A1+B1=0.3", '="x"&A1+B1'), DELIVER)
+    assert first_row(got, data_only=True)[2:] == [True, "x0.3"]
 
 
 def test_a_declined_run_has_no_such_notice(api, model):
