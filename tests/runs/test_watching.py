@@ -170,7 +170,7 @@ def test_a_client_with_the_tasks_extension_holds_a_conversation_as_tasks(api, mo
     assert (first["resultType"], first["status"], first["ttlMs"]) == (
         "complete",
         "completed",
-        86_400_000,
+        30 * 86_400_000,
     )
     assert first["result"]["content"][0]["text"].startswith("Which goal?")
     second = ended_task(api, start_task(api, previousRunId=created["taskId"])["taskId"])

@@ -13,6 +13,10 @@ class RunEndedError(Exception):
         self.outcome = outcome
 
 
+def can_be_continued(outcome: Outcome | None) -> bool:
+    return outcome is not None and outcome.code in ("completed", *PARTIAL)
+
+
 def outcome_of(error: ApiError) -> Outcome:
     return Outcome(code=error.code, message=error.message)
 
