@@ -20,9 +20,9 @@ _SETS = {
     "RunSkillFunction": "schemas",
     "McpFunction": "sqlite schemas",
     "OpenApiFunction": "sqlite schemas",
-    "AdminFunction": "sqlite http idna",
+    "AdminFunction": "sqlite prices http idna",
     "SignInFunction": "pages cryptography oauth http idna",
-    "ConsoleFunction": "sqlite schemas pages http idna",
+    "ConsoleFunction": "sqlite schemas pages prices http idna",
     "RunWorkerFunction": "sqlite schemas documents outgoing cryptography mcp http idna click",
     "JobWorkerFunction": "sqlite documents publishing idna click",
 }

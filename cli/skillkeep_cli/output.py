@@ -1,7 +1,6 @@
 """Results go to standard output, and everything else to standard error."""
 
 import json
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,15 +8,11 @@ from typing import Any
 
 import click
 
+from skillkeep.text.controls import CONTROL
+from skillkeep.text.controls import harmless as harmless
 from skillkeep_cli.client import Progress, no_progress
 
-_CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 DRY_RUN = "This was a dry run. Nothing was changed."
-
-
-def harmless(text: str) -> str:
-    """Escapes control characters, so that nobody's text can drive the terminal."""
-    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def say(text: str) -> None:
@@ -35,7 +30,7 @@ def warn(*warnings: str) -> None:
 
 def say_json(value: Any) -> None:
     text = json.dumps(value, indent=2, ensure_ascii=False)
-    click.echo(_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
+    click.echo(CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
 def table(heading: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:

@@ -65,7 +65,11 @@ HINTS = {
     ),
     "expose": Wording(
         "To hand out its files, pass --expose for this skill alone.",
-        "Only the command line can hand out its files, with --expose.",
+        "To hand out its files, an admin ticks the box that lets a server skill become local.",
+    ),
+    "seal_local": Wording(
+        "",
+        "If you mean that, tick the box that lets a local skill become a server skill.",
     ),
     "share_or_expose": Wording(
         "For a new version of that one, pass --shared. To hand out its files, pass --expose for "

@@ -95,10 +95,10 @@ def restore_skill(session: Session, **which: Any) -> None:
 @click.argument("old", metavar="[N", required=False, type=click.IntRange(1))
 @click.argument("new", metavar="[M]]", required=False, type=click.IntRange(1))
 def diff(session: Session, **which: Any) -> None:
-    """Show what changed from revision N to M: by default the current one, and the one before M.
+    """Show what changed from revision N to M: by default the current one, and the one it replaced.
 
     A draft that is named alone is compared with the current revision. For a server skill it shows
-    only how many files changed.
+    only how many files changed, and which options.
     """
     answer = session.client.admin("diff_skill", **which)
     for file in answer.get("files", []):
@@ -111,6 +111,8 @@ def diff(session: Session, **which: Any) -> None:
     counts = ", ".join(f"{answer[how]} {how}" for how in ("added", "changed", "removed"))
     since = f"from revision {answer['old']} to" if answer["old"] else "of revision"
     summary = f"Files {since} {answer['new']}: {counts}"
+    if options := answer.get("options"):
+        summary += "\nOptions: " + ", ".join(f"{name} ({how})" for name, how in options.items())
     session.show(answer, "\n".join([*(file["diff"] for file in answer.get("files", [])), summary]))
 
 

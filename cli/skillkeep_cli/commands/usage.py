@@ -1,15 +1,25 @@
-import calendar
 from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 import click
 
+from skillkeep.api.admin import totals
 from skillkeep.errors import ignoring
-from skillkeep_cli import output, totals
+from skillkeep_cli import output
 from skillkeep_cli.command import Session, org_option, shared_option, with_session
 
 _DAY = click.DateTime(["%Y-%m-%d"])
 _DEFAULT_DAYS = 31
+_GROUPS = ",".join(totals.GROUPS)
+_HEADINGS = {
+    "conversations": "CONVERSATIONS",
+    "runs": "RUNS",
+    "uncachedInputTokens": "UNCACHED IN",
+    "cacheReadTokens": "CACHE READ",
+    "cacheWriteTokens": "CACHE WRITE",
+    "outputTokens": "TOKENS OUT",
+    "fetches": "FETCHES",
+}
 
 
 @click.command()
@@ -21,14 +31,14 @@ _DEFAULT_DAYS = 31
 @click.option("--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM")
 @click.option("--from", "first", type=_DAY, metavar="YYYY-MM-DD")
 @click.option("--to", "last", type=_DAY, metavar="YYYY-MM-DD", help="Included. Default: today.")
-@click.option("--by", metavar="GROUPS", help="Some of org,skill,key,day. Default: org,skill.")
+@click.option("--by", metavar="GROUPS", help=f"Some of {_GROUPS}. Default: org,skill.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print the totals as CSV.")
 @with_session()
 def usage(session: Session, org: str | None, days: int | None, **asked: Any) -> None:
     """Show runs, tokens and fetches. Days and months are in UTC.
 
     With no option but --org and --days, by skill and day, with the skills that nobody used. With
-    any other, as totals.
+    any other, as totals, in which an operator also gets the model's estimated cost.
     """
     if not any(asked.values()):
         with ignoring("not_found"):  # A removed organisation has totals only.
@@ -40,17 +50,38 @@ def usage(session: Session, org: str | None, days: int | None, **asked: Any) -> 
     answer = session.client.all_pages(
         "list_usage", org=org, allOrgs=asked["all_orgs"], firstDay=str(first), lastDay=str(last)
     )
-    added = totals.add_up(answer["lines"], groups)
     if asked["as_csv"]:
-        return click.echo(totals.as_csv(added, groups), nl=False)
+        return click.echo(totals.as_csv(answer, groups), nl=False)
+    added = totals.add_up(answer, groups)
     shown = {"from": str(first), "to": str(last), "totals": added}
-    return session.show(shown, totals.as_table(added, groups))
+    return session.show(shown, _table(added, totals.whole(answer, groups), groups))
+
+
+def _table(added: list[totals.Total], whole: totals.Total, groups: list[str]) -> str:
+    names = [column for column in totals.columns_of(groups) if column != "skill"]
+    counts = [name for name in _HEADINGS if name in whole]
+    is_priced = "pricesAsOf" in whole
+
+    def figures(total: totals.Total) -> list[str]:
+        cost = [totals.cost_in_words(total)] if is_priced else []
+        return [*(f"{total[name]:,}" for name in counts), *cost]
+
+    rows = [[*(one[name] for name in names), *figures(one)] for one in added]
+    rows.append(["total", *[""] * len(names[1:]), *figures(whole)])
+    heading = [{"path": "SKILL", "keyLabel": "LABEL"}.get(name, name.upper()) for name in names]
+    heading += [_HEADINGS[name] for name in counts] + ["COST"] * is_priced
+    lines = [output.table(heading, rows)]
+    if is_priced:
+        lines.append(f"Costs are estimates, at the list prices of {whole['pricesAsOf']}.")
+    if unpriced := whole.get("unpricedTokens"):
+        lines.append(f"They leave out {unpriced:,} tokens with no known price. See --by model.")
+    return "\n".join(lines)
 
 
 def _groups(written: str) -> list[str]:
     groups = list(dict.fromkeys(written.lower().replace(",", " ").split()))
     if not groups or set(groups) - totals.GROUPS.keys():
-        raise click.BadParameter("give some of org,skill,key,day", param_hint="--by")
+        raise click.BadParameter(f"give some of {_GROUPS}", param_hint="--by")
     return groups
 
 
@@ -60,8 +91,7 @@ def _period(
     if sum(map(bool, (days, month, first or last))) > 1 or (last and not first):
         raise click.UsageError("Give one of --days, --month, and --from with or without --to.")
     if month:
-        _, length = calendar.monthrange(month.year, month.month)
-        return month.date(), month.date().replace(day=length)
+        return totals.days_of(month.date())
     today = datetime.now(UTC)
     first = first or today - timedelta((days or _DEFAULT_DAYS) - 1)
     last = last or today

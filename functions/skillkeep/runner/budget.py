@@ -2,14 +2,16 @@
 
 import math
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from skillkeep import deadline, settings
 from skillkeep.runner.models.reply import Reply
 from skillkeep.runs.outcomes import RunEndedError, truncated
-from skillkeep.store.runs.runs import CACHE_READ_SHARE, Usage
+from skillkeep.store.runs.runs import CACHE_READ_SHARE, PROMPT_BANDS, Tariff, Tokens, Usage
 
 # What is kept back for the answer, when deciding whether there is room for more reading.
 _ANSWER_TOKENS = 1_000
@@ -26,14 +28,28 @@ class Step(NamedTuple):
     is_last: bool
 
 
+def _tokens_of(replies: list[Reply]) -> Tokens:
+    return Tokens(
+        input_tokens=sum(reply.input_tokens for reply in replies),
+        output_tokens=sum(reply.output_tokens for reply in replies),
+        cache_read_tokens=sum(reply.cache_read_tokens for reply in replies),
+        cache_write_tokens=sum(reply.cache_write_tokens for reply in replies),
+        estimated_tokens=sum(
+            reply.input_tokens + reply.output_tokens for reply in replies if not reply.has_usage
+        ),
+    )
+
+
 class Budget:
     """Counts a run's tokens, steps and scripts. `context` is the tokens of the next prompt."""
 
-    def __init__(self, max_tokens: int, max_steps: int) -> None:
+    def __init__(self, max_tokens: int, max_steps: int, model: str) -> None:
+        self._model = model
         self._max_tokens = max_tokens
         self._max_steps = max_steps
         self._replies: list[Reply] = []
-        self._reviews: list[Reply] = []
+        # Each with its model.
+        self._reviews: list[tuple[str, Reply]] = []
         self._steps = 0
         # When each call of the sandbox began and ended. One that is going on ends at infinity.
         self._script_calls: list[tuple[float, float]] = []
@@ -41,25 +57,27 @@ class Budget:
 
     @property
     def usage(self) -> Usage:
-        return self._usage_of([*self._replies, *self._reviews])
+        return self._usage_with(self._reviews)
 
     @property
     def usage_of_steps(self) -> Usage:
-        return self._usage_of(self._replies)
+        return self._usage_with([])
 
-    def _usage_of(self, calls: list[Reply]) -> Usage:
-        replies = [reply for reply in calls if reply.is_charged]
+    def _usage_with(self, reviews: list[tuple[str, Reply]]) -> Usage:
+        host, calls = urlsplit(settings.model_url()).hostname or "", defaultdict(list)
+        for model, reply in [*((self._model, reply) for reply in self._replies), *reviews]:
+            if reply.is_charged:
+                band = max((band for band in PROMPT_BANDS if band < reply.input_tokens), default=0)
+                calls[Tariff(model, host, band)].append(reply)
+        parts = [(tariff, _tokens_of(replies)) for tariff, replies in calls.items()]
+        # From the parts, since a reply that is still arriving grows between two looks.
+        sums = {name: sum(getattr(one, name) for _, one in parts) for name in Tokens.model_fields}
         script_seconds = sum(
             min(end, time.monotonic()) - began for began, end in self._script_calls
         )
         return Usage(
-            input_tokens=sum(reply.input_tokens for reply in replies),
-            output_tokens=sum(reply.output_tokens for reply in replies),
-            cache_read_tokens=sum(reply.cache_read_tokens for reply in replies),
-            cache_write_tokens=sum(reply.cache_write_tokens for reply in replies),
-            estimated_tokens=sum(
-                reply.input_tokens + reply.output_tokens for reply in replies if not reply.has_usage
-            ),
+            **sums,
+            by_tariff=parts,
             steps=self._steps,
             script_seconds=round(script_seconds, 2),
         )
@@ -68,9 +86,9 @@ class Budget:
         """Counts a reply against the budget, including what is still to arrive of it."""
         self._replies.append(reply)
 
-    def charge_for_review(self, reply: Reply) -> None:
+    def charge_for_review(self, model: str, reply: Reply) -> None:
         """Counts a review's reply in the usage, but not against the run's own budget."""
-        self._reviews.append(reply)
+        self._reviews.append((model, reply))
 
     def seconds_for_a_call(self, most: float) -> float:
         left = deadline.seconds_left()

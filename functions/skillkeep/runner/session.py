@@ -59,7 +59,7 @@ class Session:
         self._answer: tuple[str, int] | None = None
         self._work = WorkFolder(run, caller)
         self._deliveries = Deliveries(run, self._guard, self._tell)
-        self.budget = Budget(run.max_tokens, run.max_steps)
+        self.budget = Budget(run.max_tokens, run.max_steps, run.model)
         self.trace = Trace()
         self._shape = shaping.Shape(run.output_schema.read() if run.output_schema else None)
         requests = [*self._conversation[::2], *filter(None, [self._shape.text])]

@@ -17,4 +17,4 @@ def between(old: Manifest | None, new: Manifest) -> dict[str, Difference]:
 
 
 def _identity(facts: StoredFile | None) -> object:
-    return facts and (facts.sha256, facts.executable, facts.quotable, facts.is_declared)
+    return facts and (facts.sha256, facts.executable)

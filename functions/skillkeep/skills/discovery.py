@@ -308,7 +308,9 @@ def _settle_mode(one: SkillSource, options: PublishOptions, current: Mode | None
         why = ", as long as its file says `mode: server`" if "server" in declared else ""
         if options.mode != "server":
             one.warn(f"This stays a server skill{why}.", line=line, hint="expose")
-    if one.mode == "server" and current == "local":
+    if one.mode == "server" and current == "local" and not options.seal_local:
+        one.refuse("This is a local skill, and agents could no longer read it.", hint="seal_local")
+    elif one.mode == "server" and current == "local":
         one.warn(
             "This was a local skill. Its earlier revisions can no longer be read, but they stay in "
             "the open part of the bucket, and agents may have copies."

@@ -116,6 +116,8 @@ class PublishOptions(Input):
     force: Flag = False
     # Refuses a SKILL.md that comes alone, if it would replace a skill that has other files.
     protect_files: Flag = False
+    # False refuses a server skill that would replace a local one.
+    seal_local: Flag = True
     dry_run: Flag = False
     draft: Flag = False
     # By the skill's name: how `publish --eval` went, to show beside its draft.

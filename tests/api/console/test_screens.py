@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -411,11 +412,12 @@ def test_usage_is_charted_by_day_and_skill(api, model, console, look):
     for name in ("coach", "review", "coach"):
         api.post("run_skill", skill=name, request="Hi")
     follow(console, "Usage")
-    follow(console, "7 days")
-    expect(console.locator(".totals dd")).to_have_text(["3", "1", "224", "0"])
-    expect(console.locator(".chart").first.locator("g").last).to_contain_text("3 runs, 1 failed")
+    follow(console, "default")
+    expect(console.locator(".totals dd")).to_have_text(["3", "1", "0", "224", "under $0.01"])
+    today = console.locator(".chart").first.locator("g").nth(time.gmtime().tm_mday - 1)
+    expect(today).to_contain_text("3 runs, 1 failed")
     expect(console.locator("#by-skill tbody tr")).to_have_text(
-        [re.compile(r"coach2\s+1\s+112"), re.compile(r"review1\s+0\s+112")]
+        [re.compile(r"coach\s*2\s*2\s*1\s*0\s*112"), re.compile(r"review\s*1\s*1\s*0\s*0\s*112")]
     )
     expect(console.locator("#recent-runs .badge")).to_have_text(
         ["Failed", "Completed", "Completed"]

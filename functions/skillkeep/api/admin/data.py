@@ -55,7 +55,8 @@ class DocumentsToGet(TypedDict):
     nextCursor: NotRequired[str]
 
 
-def _within(caller: Caller, asked: InOrg) -> Caller:
+def acting_in(caller: Caller, asked: InOrg) -> Caller:
+    """Returns the caller in the organisation that it names."""
     return caller.acting_in(administered(caller, asked.org))
 
 
@@ -63,31 +64,31 @@ def start_put_data(caller: Caller, asked: StartPutData) -> Upload:
     """Begins an upload of documents."""
     caller.require_path(asked.path)
     options = asked.model_dump(by_alias=True, exclude={"size", "org"})
-    return await_upload(_within(caller, asked), "put_data", options, asked.size)
+    return await_upload(acting_in(caller, asked), "put_data", options, asked.size)
 
 
 def remove_data(caller: Caller, asked: RemoveData) -> JobStatus:
     """Starts a job that removes a document or a folder."""
     caller.require_path(asked.path)
     options = {"path": asked.path, "purge": asked.purge}
-    return start_job(_within(caller, asked), "remove_data", options)
+    return start_job(acting_in(caller, asked), "remove_data", options)
 
 
 def restore_data(caller: Caller, asked: RestoreData) -> JobStatus:
     """Starts a job that brings back what was replaced or removed."""
     caller.require_path(asked.path)
-    return start_job(_within(caller, asked), "restore_data", {"path": asked.path})
+    return start_job(acting_in(caller, asked), "restore_data", {"path": asked.path})
 
 
 def reindex_data(caller: Caller, asked: ReindexData) -> JobStatus:
     """Starts a job that renews the text of documents."""
     caller.require_path(asked.path)
-    return start_job(_within(caller, asked), "reindex_data", {"path": asked.path})
+    return start_job(acting_in(caller, asked), "reindex_data", {"path": asked.path})
 
 
 def list_documents(caller: Caller, asked: ListDocuments) -> DocumentsToGet:
     """Lists documents with their checksums and download links, for `data get`."""
-    reader = _within(caller, asked)
+    reader = acting_in(caller, asked)
     after = from_cursor("documents", asked.cursor) or ""
     found = documents.at(reader.org.name, asked.path) if reader.can_see(asked.path) else []
     if not found and asked.path != documents.ROOT:
@@ -115,7 +116,7 @@ def list_documents(caller: Caller, asked: ListDocuments) -> DocumentsToGet:
 
 def search_documents(caller: Caller, asked: SearchDocuments) -> SearchResults:
     """Searches an organisation's documents."""
-    reader = _within(caller, asked)
+    reader = acting_in(caller, asked)
     if reader.org.name != caller.org.name:
         reader.audit("search_data")
     return search_data(reader, asked)

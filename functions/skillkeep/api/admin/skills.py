@@ -12,7 +12,8 @@ from skillkeep.errors import ApiError, quoted
 from skillkeep.inputs import Flag, Input, RevisionNumber, Text
 from skillkeep.reading import ids
 from skillkeep.reading.objects import names_folder_of
-from skillkeep.skills import differences
+from skillkeep.skills import choices, differences
+from skillkeep.skills.facts import PublishFacts
 from skillkeep.skills.manifest import Mode
 from skillkeep.store.aws import clients
 from skillkeep.store.library import catalog, pins, revisions
@@ -78,7 +79,7 @@ class History(SkillState):
 
 
 class DiffSkill(OneSkill):
-    # Default: the released one before `new`, or for a draft the current one.
+    # Default: the one that `new` replaced, or for a draft the current one.
     old: RevisionNumber | None = None
     new: RevisionNumber | None = None
 
@@ -98,6 +99,9 @@ class Diff(TypedDict):
     added: int
     changed: int
     removed: int
+    # The options that differ, each with `on`, `off` or `changed`, and `mode` with the new one.
+    # None if a revision is from a release that did not store them.
+    options: dict[str, str] | None
     # Only if nothing of the two is sealed: even names give a method away.
     files: NotRequired[list[ChangedFile]]
 
@@ -247,13 +251,14 @@ def diff_skill(caller: Caller, asked: DiffSkill) -> Diff:
     if skill.mode == "server" or new.sealed or (old and old.sealed):
         numbers = [one.number for one in (old, new) if one]
         which = {"library": skill.library, "row": skill.row, "numbers": numbers}
-        return _counted(skill, old, new, Counter(clients.send_on_errand("compare", 18, **which)))
+        counts = Counter(clients.send_on_errand("compare", 18, **which))
+        return _counted(caller, skill, old, new, counts)
     before = SkillFolder(skill, old).manifest if old else None
     found = differences.between(before, SkillFolder(skill, new).manifest)
     files: list[ChangedFile] = [
         {"path": path, "uuid": skill.uuid(path), "change": how} for path, how in found.items()
     ]
-    return {**_counted(skill, old, new, Counter(found.values())), "files": files}
+    return {**_counted(caller, skill, old, new, Counter(found.values())), "files": files}
 
 
 def _compared(caller: Caller, skill: Skill, asked: DiffSkill) -> tuple[Revision | None, Revision]:
@@ -262,15 +267,34 @@ def _compared(caller: Caller, skill: Skill, asked: DiffSkill) -> tuple[Revision 
         old, new = None, old
     new = new or skill.current.number
     if not old and skill.is_released(new):
-        earlier = range(new - 1, skill.first_revision - 1, -1)
-        old = next(filter(skill.is_released, earlier), new)
+        replaced = caller.require_revision(skill, new).replaced
+        earlier = filter(skill.is_released, range(new - 1, skill.first_revision - 1, -1))
+        old = replaced if replaced in skill.numbers else next(earlier, new)
     elif not old and skill.is_live:
         old = skill.current.number
     after = caller.require_revision(skill, new).revision
     return caller.require_revision(skill, old).revision if old else None, after
 
 
-def _counted(skill: Skill, old: Revision | None, new: Revision, counts: Counter[Any]) -> Diff:
+def _changed_options(
+    caller: Caller, skill: Skill, old: Revision | None, new: Revision
+) -> dict[str, str] | None:
+    before = caller.require_revision(skill, old.number).facts if old else PublishFacts()
+    now = caller.require_revision(skill, new.number).facts
+    if before is None or now is None:
+        return None
+    found = choices.changes(before, now)
+    if {*before.passages} != {*now.passages}:
+        how = "off" if not now.passages else "changed" if before.passages else "on"
+        found.setdefault("quotable", how)
+    if old and old.sealed != new.sealed:
+        found["mode"] = "server" if new.sealed else "local"
+    return found
+
+
+def _counted(
+    caller: Caller, skill: Skill, old: Revision | None, new: Revision, counts: Counter[Any]
+) -> Diff:
     return {
         "path": skill.path,
         "suspended": skill.suspended,
@@ -279,4 +303,5 @@ def _counted(skill: Skill, old: Revision | None, new: Revision, counts: Counter[
         "added": counts["added"],
         "changed": counts["changed"],
         "removed": counts["removed"],
+        "options": _changed_options(caller, skill, old, new),
     }

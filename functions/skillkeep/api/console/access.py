@@ -4,6 +4,8 @@ from skillkeep import limits
 from skillkeep.api.console.viewer import Screen, Viewer
 from skillkeep.calls.http import Response
 from skillkeep.errors import not_found
+from skillkeep.store.library import catalog
+from skillkeep.text import paths
 from skillkeep.text.times import iso_time
 
 # The shared paths to choose from. Beyond this, the rest is typed.
@@ -13,7 +15,7 @@ _LIMITS = [
     ("runsPerMinute", "Runs a minute", limits.RUNS_PER_MINUTE),
     ("tokensPerDay", "Tokens a day", limits.TOKENS_PER_DAY),
     ("tokensPerMonth", "Tokens a month", None),
-    ("maxBytes", "Bytes of documents and skills", None),
+    ("maxBytes", "Megabytes of documents and skills", None),
     ("maxSeconds", "Seconds for one run", limits.RUN_SECONDS),
     ("maxTokens", "Tokens for one run", limits.RUN_TOKENS),
     ("maxSteps", "Steps for one run", limits.RUN_STEPS),
@@ -43,13 +45,20 @@ def _organisations(viewer: Viewer) -> Response:
     return viewer.page("organisations.html", found=viewer.slice_of(matching, q=query))
 
 
+def _shared_choices(given: list[str]) -> list[tuple[str, bool]]:
+    """Returns the shared paths to choose from, each with whether it is a collection."""
+    skills = {one.skill.path for one in catalog.every_skill(catalog.SHARED)}
+    collections = {folder for path in skills for folder in paths.ancestors(path)}
+    outer_first = sorted(skills | collections, key=lambda path: (path.count("/"), path))
+    choices = {*outer_first[:_CHOICES], *given} - {"", "/", "/shared"}
+    return [(path, path in collections) for path in sorted(choices, key=lambda p: p.split("/"))]
+
+
 def _organisation(viewer: Viewer) -> Response:
     orgs = {org["name"]: org for org in viewer.ask("list_orgs")["orgs"]}
     if (org := orgs.get(viewer.query("org"))) is None:
         raise not_found()
-    shared = viewer.ask_if_allowed("directory_tree", id="/shared", depth=1)
-    offered = [f"/shared/{item['name']}" for item in shared["tree"]["items"]] if shared else []
-    choices = sorted({*offered[:_CHOICES], *org["shared"]} - {"/shared"})
+    choices = _shared_choices(org["shared"])
     return viewer.page("organisation.html", org=org, choices=choices, limits=_LIMITS)
 
 

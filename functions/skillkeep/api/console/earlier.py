@@ -2,18 +2,19 @@
 
 from typing import NamedTuple
 
+from skillkeep.api.admin.data import acting_in
+from skillkeep.api.admin.orgs import InOrg, names_another_org
 from skillkeep.api.console.viewer import Screen, Viewer
 from skillkeep.calls.caller import Caller
 from skillkeep.calls.http import Response
 from skillkeep.calls.tool import Action
 from skillkeep.documents.options import DataPath
-from skillkeep.inputs import Input
 from skillkeep.store.library import documents, removals
 from skillkeep.text import paths
 from skillkeep.text.times import iso_time
 
 
-class ListEarlier(Input):
+class ListEarlier(InOrg):
     path: DataPath
 
 
@@ -25,6 +26,7 @@ class Earlier(NamedTuple):
 
 def _list_earlier(caller: Caller, asked: ListEarlier) -> list[Earlier]:
     """Lists what can be brought back, newest first. A folder that was removed is one entry."""
+    caller = acting_in(caller, asked)
     current = {one.path: one for one in documents.at(caller.org.name, asked.path)}
     found: dict[str, Earlier] = {}
     for version in removals.restorable(caller.org.name, asked.path):
@@ -44,13 +46,13 @@ def _list_earlier(caller: Caller, asked: ListEarlier) -> list[Earlier]:
     return list(found.values())
 
 
-_LIST_EARLIER = Action(_list_earlier, "write")
+_LIST_EARLIER = Action(_list_earlier, "write", names_another_org)
 
 
 def _earlier(viewer: Viewer) -> Response:
-    path = viewer.query("id", documents.ROOT)
-    found = viewer.slice_of(viewer.ask(_LIST_EARLIER, path=path), id=path)
-    return viewer.page("earlier.html", path=path, found=found)
+    path, org = viewer.query("id", documents.ROOT), viewer.client
+    found = viewer.slice_of(viewer.ask(_LIST_EARLIER, path=path, org=org), id=path, org=org)
+    return viewer.page("earlier.html", org=org, path=path, found=found)
 
 
 SCREENS: dict[str, Screen] = {"earlier": _earlier}

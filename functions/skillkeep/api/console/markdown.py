@@ -17,9 +17,9 @@ _FOR_ANSWERS = MarkdownIt("js-default", {"html": False, "breaks": True})
 _Resolver = Callable[[str], str]
 
 
-def rendered(text: str, folder: str) -> Markup:
+def rendered(text: str, folder: str, org: str = "") -> Markup:
     """Renders a file. Relative links lead to the files of `folder`."""
-    return _html(_FOR_FILES, text, lambda path: _page_of(path, folder))
+    return _html(_FOR_FILES, text, lambda path: _page_of(path, folder, org))
 
 
 def rendered_answer(text: str, downloads: dict[str, str]) -> Markup:
@@ -32,9 +32,9 @@ def rendered_answer(text: str, downloads: dict[str, str]) -> Markup:
     return _html(_FOR_ANSWERS, text, resolve)
 
 
-def _page_of(path: str, folder: str) -> str:
+def _page_of(path: str, folder: str, org: str = "") -> str:
     whole = paths.normalise(path if path.startswith("/") else f"{folder}/{path}")
-    return link("/console/file", id=whole)
+    return link("/console/file", id=whole, org=org)
 
 
 def _html(parser: MarkdownIt, text: str, resolve: _Resolver) -> Markup:

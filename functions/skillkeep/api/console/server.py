@@ -10,6 +10,7 @@ from skillkeep.api.console import (
     files,
     pages,
     releases,
+    removed,
     reports,
     runs,
     skills,
@@ -26,7 +27,7 @@ from skillkeep.threads import within
 _DO = "/console/do/"
 _SCREENS: dict[str, Screen] = {
     f"/console/{name}": screen
-    for module in (skills, releases, files, earlier, runs, access, usage)
+    for module in (skills, removed, releases, files, earlier, runs, access, usage)
     for name, screen in module.SCREENS.items()
 }
 # What its forms may call.

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+from skillkeep.api.admin.skills import OneSkill, is_shared, managed
 from skillkeep.api.console import files
 from skillkeep.api.console.markdown import rendered
 from skillkeep.api.console.viewer import PAGE_SIZE, Screen, Viewer
@@ -13,6 +14,7 @@ from skillkeep.calls.http import Response
 from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError
 from skillkeep.reading.objects import find_skill
+from skillkeep.skills import choices
 from skillkeep.skills.summary import SkillSummary
 from skillkeep.store.library.catalog import ListEntry
 from skillkeep.tools import get_skill
@@ -32,6 +34,20 @@ def _summary(caller: Caller, asked: get_skill.GetSkill) -> SkillSummary:
 
 
 SUMMARY = Action(_summary, "read", rows=get_skill.TOOL.rows)
+
+
+def _abilities(caller: Caller, asked: OneSkill) -> dict[str, Any] | None:
+    """Tells its publishers what a server skill's runs may do. Files' names are sealed."""
+    skill = managed(caller, asked, for_proposers=True)
+    facts = caller.require_revision(skill, skill.current.number).facts
+    if skill.mode == "local" or facts is None:
+        return None
+    scripts = len(facts.matched.get("scripts", ()))
+    in_force = choices.in_force(facts.given, facts.declared)
+    return {"scripts": scripts, "quotes": bool(facts.passages), "options": in_force}
+
+
+_ABILITIES = Action(_abilities, "propose", is_shared)
 
 
 def listed(viewer: Viewer, mode: str) -> dict[str, Any]:
@@ -57,6 +73,7 @@ def _skill(viewer: Viewer) -> Response:
         "skill.html",
         skill=skill,
         detail=detail,
+        abilities=history and viewer.ask(_ABILITIES, skill=skill["path"]),
         instructions=detail and rendered(detail["instructions"], skill["path"]),
         revisions=revisions and viewer.slice_of(revisions[::-1], id=skill["path"]),
         oldest=revisions and revisions[0]["revision"],

@@ -11,7 +11,7 @@ from skillkeep.calls.http import Request, Response, invoke_in_time
 from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError
 from skillkeep.store import jobs
-from skillkeep.store.accounts.accounts import Scope
+from skillkeep.store.accounts.accounts import Org, Scope, get_org
 from skillkeep.tools.registry import TOOLS
 
 API: dict[str, Action[Any, Any]] = {**TOOLS, **ADMIN_ACTIONS}
@@ -34,11 +34,22 @@ class Viewer:
     me: Caller
 
     def query(self, name: str, default: str = "") -> str:
-        return self.request.query.get(name, "").strip() or default
+        value = self.request.query.get(name, "")
+        # A folder's name may end in a space.
+        return (value if name == "id" else value.strip()) or default
 
     def may(self, *scopes: Scope) -> bool:
         """Whether the key has any of the scopes, for what to show. Each action checks again."""
         return any(map(self.me.key.has, scopes))
+
+    @property
+    def client(self) -> str:
+        """The other organisation that the page is asked for. Each action checks the right to it."""
+        return "" if self.query("org") == self.me.org.name else self.query("org")
+
+    @property
+    def client_org(self) -> Org | None:
+        return get_org(self.client) if self.may("operator") else None
 
     @property
     def sections(self) -> dict[str, str]:

@@ -132,7 +132,7 @@ class Review:
 
         def begin() -> Reply:
             reply = Reply(tokens.estimate(f"{prompt.system} {prompt.tools} {prompt.messages}"))
-            self._budget.charge_for_review(reply)
+            self._budget.charge_for_review(self._model, reply)
             return reply
 
         try:

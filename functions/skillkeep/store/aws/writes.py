@@ -77,13 +77,19 @@ def check(key: Key) -> Write:
 
 def count(key: Key, amounts: dict[str, int], **attributes: str | float) -> Write:
     fixed = {"format": FORMAT, **attributes}
+    # An expression takes only letters, digits and underscores. Conditions use the plain names.
+    names = {
+        name if name.isascii() and name.isidentifier() else f"n{number}": name
+        for number, name in enumerate(amounts)
+    }
     sets = ", ".join(f"#{name} = :{name}" for name in fixed)
-    adds = ", ".join(f"#{name} :{name}" for name in amounts)
+    adds = ", ".join(f"#{alias} :{alias}" for alias in names)
+    values = fixed | {alias: amounts[name] for alias, name in names.items()}
     action = {
         "Key": key_attributes(key),
         "UpdateExpression": f"SET {sets} ADD {adds}",
-        "ExpressionAttributeNames": {f"#{name}": name for name in (*fixed, *amounts)},
-        "ExpressionAttributeValues": _attributes(fixed | amounts, ":"),
+        "ExpressionAttributeNames": {f"#{alias}": names.get(alias, alias) for alias in values},
+        "ExpressionAttributeValues": _attributes(values, ":"),
     }
     return Write("Update", key, action)
 

@@ -184,6 +184,8 @@ class PastRevision(Record):
     # If it began as a draft.
     draft: Draft | None = None
     closing: Closing | None = None
+    # The revision that was current until this one first was. Earlier releases did not store it.
+    replaced: int | None = None
 
 
 L = TypeVar("L", bound=ListEntry)

@@ -88,7 +88,9 @@ def release(author: Author, skill: Skill, number: int, *, force: bool) -> Skill:
             repository=past.revision.repository or old.repository,
             recalls=old.recalls + takes_away(rows, old, past),
         )
-        return revisions.pointing(author, old, new, past.entry, *closings)
+        released = past.changed(replaced=old.current.number if old.is_live else None)
+        noted = writes.put(catalog.revision_row(old.library, old.row, number), released)
+        return revisions.pointing(author, old, new, past.entry, noted, *closings)
 
     return revisions.update(skill, change_of)
 

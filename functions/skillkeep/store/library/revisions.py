@@ -34,6 +34,8 @@ def publish(
         if (successor := successor_of(old)) is None:
             return None
         skill, past = successor
+        if old and old.is_live and past.revision.number not in skill.drafts:
+            past = past.changed(replaced=old.current.number)
         past_row = catalog.revision_row(skill.library, skill.row, past.revision.number)
         also = writes.put(past_row, past), *conditions
         if past.revision.number in skill.drafts:

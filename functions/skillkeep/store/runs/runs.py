@@ -4,7 +4,7 @@ import json
 import math
 import time
 from collections.abc import Callable
-from typing import IO, Any, Literal, NotRequired
+from typing import IO, Any, Literal, NamedTuple, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -25,6 +25,8 @@ _INLINE_BYTES = 48 * KIB
 _UNSETTLED_SECONDS = 35 * DAY
 # What a token read from the provider's cache counts against the budgets.
 CACHE_READ_SHARE = 0.1
+# Some models charge more for a prompt that has over so many tokens.
+PROMPT_BANDS = (0, 32_000, 100_000, 128_000, 200_000, 256_000, 272_000, 512_000)
 # The template has a rule for each, which removes the long text of runs kept for up to so many days.
 _KEEP_TAGS = (1, 7, 30)
 
@@ -45,7 +47,17 @@ class StoredJson(Frozen):
             raise unavailable() from None
 
 
-class Usage(Frozen):
+class Tariff(NamedTuple):
+    """What the price of a call's tokens depends on."""
+
+    model: str
+    # Of an OpenAI-compatible server. Empty for Bedrock.
+    host: str
+    # The greatest of PROMPT_BANDS that its prompt was longer than.
+    prompt_over: int
+
+
+class Tokens(Frozen):
     # Those read from the cache and those written to it included.
     input_tokens: int = 0
     output_tokens: int = 0
@@ -53,6 +65,11 @@ class Usage(Frozen):
     cache_write_tokens: int = 0
     # Of the input and output, those of calls that ended before the provider reported its count.
     estimated_tokens: int = 0
+
+
+class Usage(Tokens):
+    # The same tokens, in parts. Earlier releases stored none.
+    by_tariff: list[tuple[Tariff, Tokens]] = []
     steps: int = 0
     script_seconds: float = 0
 

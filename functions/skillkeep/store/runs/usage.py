@@ -1,7 +1,7 @@
 """What organisations have used, by day, skill and key. The counts outlive their organisation."""
 
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from skillkeep.store.aws import table, writes
 from skillkeep.store.aws.table import Item, Key
 from skillkeep.store.aws.writes import Write
 from skillkeep.store.runs.quotas import day_of
-from skillkeep.store.runs.runs import Outcome, Run
+from skillkeep.store.runs.runs import Outcome, Run, Tariff, Tokens
 
 # The counts of all removed organisations. No organisation's name has an underscore.
 REMOVED = "_removed"
@@ -34,6 +34,8 @@ class Line(NamedTuple):
     key_label: str
     counts: Counter[str]
     outcomes: Counter[str]
+    # The tokens of `counts` in parts, except those that earlier releases counted.
+    by_tariff: dict[Tariff, Counter[str]]
 
 
 def _row(key_id: str, day: str, path: str) -> Key:
@@ -54,14 +56,21 @@ def count_start(run: Run, amount: int) -> Write:
     return _count(run, {"runs": amount, "conversations": 0 if run.earlier else amount})
 
 
-def count_end(run: Run, outcome: Outcome) -> Write:
-    tokens = {
-        "inputTokens": run.usage.input_tokens,
-        "outputTokens": run.usage.output_tokens,
-        "cacheReadTokens": run.usage.cache_read_tokens,
-        "cacheWriteTokens": run.usage.cache_write_tokens,
-        "estimatedTokens": run.usage.estimated_tokens,
+def _amounts(tokens: Tokens) -> dict[str, int]:
+    return {
+        "inputTokens": tokens.input_tokens,
+        "outputTokens": tokens.output_tokens,
+        "cacheReadTokens": tokens.cache_read_tokens,
+        "cacheWriteTokens": tokens.cache_write_tokens,
+        "estimatedTokens": tokens.estimated_tokens,
     }
+
+
+def count_end(run: Run, outcome: Outcome) -> Write:
+    tokens = _amounts(run.usage)
+    for tariff, part in run.usage.by_tariff:
+        name = _AND.join(map(str, tariff))
+        tokens |= {f"{name}{_AND}{kind}": n for kind, n in _amounts(part).items() if n}
     return _count(run, {_OUTCOME + outcome.counted_as: 1, "declined": int(run.declined), **tokens})
 
 
@@ -77,9 +86,8 @@ def keeping(org: Org) -> Iterator[list[Write]]:
     for item in table.query(f"usage#{org.name}"):
         line = _line(item, org.name)
         parts = (f"{line.day}#{line.path}", line.key_id, org.name, removed, org.identity)
-        amounts = {**line.counts, **{_OUTCOME + code: n for code, n in line.outcomes.items()}}
         kept = writes.count(
-            (f"usage#{REMOVED}", _AND.join(parts)), amounts, keyLabel=line.key_label
+            (f"usage#{REMOVED}", _AND.join(parts)), _numbers_in(item), keyLabel=line.key_label
         )
         # Only while it is there, so that two erasures cannot both add it.
         taken = writes.delete(table.key_of(item)).only_if("attribute_exists(pk)")
@@ -97,12 +105,18 @@ def latest(org: str) -> list[Line]:
     return [_line(item, org) for item in items]
 
 
+def _numbers_in(item: Item) -> dict[str, int]:
+    return {name: int(one["N"]) for name, one in item.items() if "N" in one and name != "format"}
+
+
 def _line(item: Item, owner: str) -> Line:
     position = table.key_of(item)[1]
     where, key_id, org, removed, *_ = *position.split(_AND), "", "", ""
     day, _, path = where.partition("#")
-    numbers = {name: int(value["N"]) for name, value in item.items() if "N" in value}
-    del numbers["format"]
+    numbers, by_tariff = _numbers_in(item), defaultdict[Tariff, Counter[str]](Counter)
+    for name in [name for name in numbers if _AND in name]:
+        model, host, prompt_over, kind = name.rsplit(_AND, 3)
+        by_tariff[Tariff(model, host, int(prompt_over))][kind] = numbers.pop(name)
     outcomes = {
         n.removeprefix(_OUTCOME): numbers.pop(n) for n in sorted(numbers) if n.startswith(_OUTCOME)
     }
@@ -117,4 +131,5 @@ def _line(item: Item, owner: str) -> Line:
         label,
         Counter(numbers),
         Counter(outcomes),
+        by_tariff,
     )

@@ -1,7 +1,7 @@
 // Sends the console's forms. A form says what to do in its attributes:
 //
 //   data-do, data-upload  the action to call, or with which to start an upload
-//   data-confirm          a question to ask first
+//   data-confirm          a question to ask first; a ticked box may have one too
 //   data-done             what to say afterwards
 //   data-then             where to go afterwards; {name} stands for a field's value
 //
@@ -23,7 +23,8 @@ function toast(words) {
 function isConfirmed(form, submitter) {
   const hasSettings =
     form.dataset.upload === "start_publish" && chosenFiles(form).some((file) => file.name === "skillkeep.toml");
-  const question = hasSettings ? UNREAD_SETTINGS : form.dataset.confirm;
+  const own = (form.querySelector("[data-confirm]:checked") ?? form).dataset.confirm;
+  const question = [hasSettings && UNREAD_SETTINGS, own].filter(Boolean).join(" ");
   if (!question) return true;
   const dialog = document.getElementById("question");
   dialog.querySelector("p").textContent = question;

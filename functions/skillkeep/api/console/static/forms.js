@@ -5,6 +5,7 @@ const isAsStored = (field) =>
 
 /**
  * A field with data-list adds to a list: a checkbox its value, and text its comma-separated parts.
+ * One with data-unit is sent times that number.
  * One inside data-stored counts only if it was changed, so an old page undoes nobody's change.
  */
 function valuesOf(form, submitter) {
@@ -19,7 +20,9 @@ function valuesOf(form, submitter) {
     } else if (isCheckbox) {
       values[field.name] = field.checked;
     } else if (text && (field.type !== "radio" || field.checked)) {
-      values[field.name] = field.type === "hidden" ? field.value : text;
+      // What the page itself filled in is exact: a folder's name may end in a space.
+      const exact = (isAsStored(field) && field.value) || text;
+      values[field.name] = field.dataset.unit ? Math.round(text * field.dataset.unit) : exact;
     }
   }
   const needed = form.querySelector("[data-some]");
