@@ -151,6 +151,7 @@ def test_diff_of_a_sealed_revision_only_counts(cli, api, later):
     assert json.loads(cli("diff", "a", "--json").stdout) == {
         **{"path": "/skills/a", "old": 1, "new": 2},
         **{"added": 1, "changed": 1, "removed": 0},
+        "options": {"mode": "local"} if "expose" in later else {},
     }
 
 

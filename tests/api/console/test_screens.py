@@ -558,6 +558,7 @@ def test_a_page_that_is_out_of_date_undoes_no_other_change(api, console):
 def test_it_is_plain_whose_documents_an_upload_joins(api, console):
     acme = api.new_org("acme")
     console.goto("/console/organisation?org=acme")
+    follow(console, "Its documents")
     shows(console, "They go to acme")
     console.get_by_label("Files").set_input_files(file("plan.md", b"Theirs."))
     press(console, "Upload")
