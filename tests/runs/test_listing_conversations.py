@@ -6,19 +6,16 @@ import time
 import pytest
 
 from skillkeep.limits import DAY
-from skillkeep.store.accounts import accounts
-from skillkeep.store.accounts.accounts import Author
-from skillkeep.store.accounts.sign_ins import Person, open_session
 from skillkeep.store.aws import writes
 from skillkeep.store.aws.table import Rows
 from skillkeep.store.runs import conversations
 from skillkeep.store.runs.runs import Run, run_row
 from skillkeep.text.times import iso_time
-from support.api import Api, table_items
+from support.api import table_items
 from support.aws_calls import at_first, failure, writing
 from support.files import prose, skill
 from support.model import Pause, Refusal, says, uses
-from support.signing_in import Host, Visitor, query_of
+from support.signing_in import Host, Visitor, accept, connect, query_of
 
 FAILS = Refusal("AccessDeniedException", 403)
 DELIVERS = uses(("deliver_file", {"path": "a.md", "text": "Plan"}))
@@ -266,24 +263,16 @@ def test_a_work_account_finds_its_own_from_any_connection(api, model, provider):
     assert statuses() == [404, 404]
 
 
-def test_all_the_connections_of_a_key_that_is_a_person_share_theirs(api):
-    host, ann = Host(api.stack), api.new_key("run")
-    agents = [Agent(host, host.connect(ann.key)) for _ in range(2)]
-    row = accounts.key_row(ann.key_id)
-    person = Rows().get(row, accounts.ApiKey).changed(digest="", is_person=True)
-    writes.commit(writes.put(row, person))
-    name = Visitor(api.stack, api.key).cookie.partition("=")[0]
-    author = Author(person, accounts.get_org("default"))
-    _, token = open_session(Person(author), f"{api.stack.url}/console")
-    console = Visitor(api.stack, cookie=f"{name}={token}")
-
+def test_all_of_an_invited_persons_connections_share_theirs(api):
+    ann, bob = api.admin("invite", org="default", labels=["Ann", "Bob"])["invitations"]
+    console = accept(api.stack, ann)
+    agents = [Agent(*connect(api.stack, console, ann)) for _ in range(2)]
     console.turn("coach", "At the console")
     agents[1].run("Go on", previousRunId=agents[0].run("By an agent")["runId"])
     assert [agent.sees for agent in agents] == [["By an agent", "At the console"]] * 2
-    assert "By an agent" in console.get("conversations").text
-    api.admin("revoke_key", keyId=ann.key_id)
-    assert host.rpc(agents[0].tokens, "list_conversations").status_code == 401
-    assert Api(api.stack, ann.key).code("list_conversations") == "unauthorized"
+    [again] = api.admin("invite_again", keyId=ann["id"])["invitations"]
+    pages = [accept(api.stack, one).get("conversations").text for one in (again, bob)]
+    assert ["By an agent" in page for page in pages] == [True, False]
 
 
 def test_a_new_organisation_keeps_runs_for_thirty_days(api):

@@ -117,3 +117,21 @@ class Visitor:
     @property
     def is_signed_in(self):
         return {200: True, 303: False}[self.get("access").status_code]
+
+
+def follow(stack, invited, method="GET", cookie=""):
+    path = invited["link"].removeprefix(stack.url)
+    return Api(stack, "").request(method, path, {"Cookie": cookie})
+
+
+def accept(stack, invited):
+    visitor = Visitor(stack, cookie=follow(stack, invited, "POST").headers["Set-Cookie"])
+    visitor.cookie, visitor.org = visitor.cookie.partition(";")[0], invited["org"]
+    return visitor
+
+
+def connect(stack, visitor, invited):
+    """An agent's host and its tokens."""
+    host = Host(stack)
+    allowed = host.submit({"as": invited["id"]}, {"Cookie": visitor.cookie})
+    return host, host.redeem(query_of(allowed.location)["code"])

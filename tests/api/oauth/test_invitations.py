@@ -9,7 +9,7 @@ from support.api import Api, table_items
 from support.aws_calls import at_first, writing
 from support.files import skill
 from support.model import Refusal, says
-from support.signing_in import Host, Visitor, query_of
+from support.signing_in import Host, Visitor, accept, connect, follow
 
 
 @pytest.fixture
@@ -21,24 +21,6 @@ def acme(api):
 
 def invite(admin, **asked):
     return admin.admin("invite", **{"labels": ["Ann"], **asked})["invitations"][0]
-
-
-def follow(stack, invited, method="GET", cookie=""):
-    path = invited["link"].removeprefix(stack.url)
-    return Api(stack, "").request(method, path, {"Cookie": cookie})
-
-
-def accept(stack, invited):
-    visitor = Visitor(stack, cookie=follow(stack, invited, "POST").headers["Set-Cookie"])
-    visitor.cookie, visitor.org = visitor.cookie.partition(";")[0], invited["org"]
-    return visitor
-
-
-def connect(stack, visitor, invited):
-    """An agent's host and its tokens."""
-    host = Host(stack)
-    allowed = host.submit({"as": invited["id"]}, {"Cookie": visitor.cookie})
-    return host, host.redeem(query_of(allowed.location)["code"])
 
 
 def agent_of(stack, invited):

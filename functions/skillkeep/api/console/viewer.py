@@ -11,7 +11,7 @@ from skillkeep.calls.http import Request, Response, invoke_in_time
 from skillkeep.calls.tool import Action
 from skillkeep.errors import ApiError
 from skillkeep.store import jobs
-from skillkeep.store.accounts.accounts import Scope
+from skillkeep.store.accounts.accounts import Org, Scope, get_org
 from skillkeep.store.runs import quotas
 from skillkeep.tools.registry import TOOLS
 
@@ -40,7 +40,9 @@ class Viewer:
     me: Caller
 
     def query(self, name: str, default: str = "") -> str:
-        return self.request.query.get(name, "").strip() or default
+        value = self.request.query.get(name, "")
+        # A folder's name may end in a space.
+        return (value if name == "id" else value.strip()) or default
 
     def may(self, *scopes: Scope) -> bool:
         """Whether the key has any of the scopes, for what to show. Each action checks again."""
@@ -58,6 +60,15 @@ class Viewer:
     def title_of(self, skill_name: str) -> str:
         """Returns what to call a skill. Those who manage skills need the exact name."""
         return skill_name.replace("-", " ").capitalize() if self.is_staff else skill_name
+
+    @property
+    def client(self) -> str:
+        """The other organisation that the page is asked for. Each action checks the right to it."""
+        return "" if self.query("org") == self.me.org.name else self.query("org")
+
+    @property
+    def client_org(self) -> Org | None:
+        return get_org(self.client) if self.may("operator") else None
 
     @property
     def sections(self) -> dict[str, str]:
