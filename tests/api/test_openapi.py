@@ -75,7 +75,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_schema(api
     ]
     finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stdout + finished.stderr
-    assert "Tested: 15" in finished.stdout
+    assert "Tested: 16" in finished.stdout
 
 
 @pytest.mark.usefixtures("examples")

@@ -72,7 +72,7 @@ def test_no_read_tool_carries_the_libraries_of_the_sandbox_the_console_or_the_re
         n for n, f in FUNCTIONS.items() if re.match(r"skillkeep\.(tools|api\.mcp)", f.handler)
     ]
     extras = set().union(*map(libraries, readers)) - libraries("HealthFunction")
-    assert (len(readers), extras) == (14, {"apsw"})
+    assert (len(readers), extras) == (15, {"apsw"})
     assert libraries("HealthFunction").isdisjoint({"jinja2", "lxml", "pypdfium2", "pandas", "mcp"})
 
 

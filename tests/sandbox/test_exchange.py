@@ -138,6 +138,7 @@ def test_a_process_that_leaves_its_parent_ends_with_its_call(api, model):
 
 
 def test_a_file_lasts_as_long_as_its_conversation(api, model, wait):
+    api.limit(keepDays=1)
     answer, _ = run(api, model, python("1"), files=FILES[:1])
     copies = []
     for _ in range(3):

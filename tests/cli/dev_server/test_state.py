@@ -212,6 +212,7 @@ def test_what_expires_on_aws_expires_here(stack, model, restart):
         return [key.partition("/")[0] for key in every_version()]
 
     api = served(stack, file := restart())
+    api.limit(keepDays=1)
     api.publish(skill("coach", server=True))
     api.put("/data/a.md", "narwhal")
     api.put("/data/a.md", "walrus")
