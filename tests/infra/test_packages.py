@@ -73,7 +73,7 @@ def test_no_read_tool_carries_the_libraries_of_the_sandbox_the_console_or_the_re
     ]
     extras = set().union(*map(libraries, readers)) - libraries("HealthFunction")
     for_schemas = {"jsonschema", "jsonschema-specifications", "referencing", "rpds-py", "attrs"}
-    assert (len(readers), extras) == (14, {"apsw", *for_schemas})
+    assert (len(readers), extras) == (15, {"apsw", *for_schemas})
     assert libraries("HealthFunction").isdisjoint({"jinja2", "lxml", "pypdfium2", "pandas", "mcp"})
 
 

@@ -199,7 +199,8 @@ def test_so_do_a_removed_token_and_an_erased_organisation(stack, restart, tmp_pa
     api.new_org("acme").put("/data/a.md", "A")
     api.admin("create_key", org="acme", scopes=["read"], label="walrus")
     author = accounts.Author(next(accounts.list_keys("default")), accounts.get_org("default"))
-    connectors.add(author, author.org, "crm", "https://crm.example/mcp", [], "narwhal")
+    crm = connectors.Connector(name="crm", url="https://crm.example/mcp", tools=[], added_at=0)
+    connectors.add(author, author.org, crm, "narwhal")
     assert (b"narwhal" in on_disk(tmp_path), b"walrus" in on_disk(tmp_path)) == (True, True)
     api.admin("remove_connector", name="crm")
     assert b"narwhal" not in on_disk(tmp_path)
@@ -212,6 +213,7 @@ def test_what_expires_on_aws_expires_here(stack, model, restart):
         return [key.partition("/")[0] for key in every_version()]
 
     api = served(stack, file := restart())
+    api.limit(keepDays=1)
     api.publish(skill("coach", server=True))
     api.put("/data/a.md", "narwhal")
     api.put("/data/a.md", "walrus")
