@@ -222,7 +222,9 @@ def test_a_size_is_typed_in_megabytes_and_a_collections_skill_is_ticked(api, con
 
 def test_scans_are_marked_and_a_folders_name_may_end_in_a_space(api, console, look):
     part = (ROOT / "tests/documents/samples/part-scan.pdf").read_bytes()
-    api.put_folder({"Q1 /scan.pdf": drawn_pdf("0 0 500 700 re f"), "Q1 /part.pdf": part, "Q1 /a.md": "Text."})
+    api.put_folder(
+        {"Q1 /scan.pdf": drawn_pdf("0 0 500 700 re f"), "Q1 /part.pdf": part, "Q1 /a.md": "Text."}
+    )
     follow(console, "Documents")
     follow(console, "Q1")
     console.get_by_text("Upload documents").click()
