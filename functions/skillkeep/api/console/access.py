@@ -3,7 +3,6 @@
 from typing import Any
 
 from skillkeep import limits
-from skillkeep.api.admin.orgs import administered
 from skillkeep.api.console.viewer import Screen, Viewer
 from skillkeep.calls.http import Response
 from skillkeep.errors import not_found
@@ -36,7 +35,6 @@ def _access(viewer: Viewer) -> Response:
         managed = {
             "keys": viewer.slice_of(matching[::-1], org=org, q=query),
             "again": next((key for key in every if key["id"] == viewer.query("again")), None),
-            "is_suspended": administered(viewer.me, org or None).suspended,
             "connectors": viewer.ask("list_connectors", org=org)["connectors"],
         }
     return viewer.page(
