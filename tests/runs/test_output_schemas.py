@@ -54,6 +54,27 @@ def test_sealed_text_does_not_leave_in_json(api, model, write):
     assert METHOD[:80] not in str(run(api))
 
 
+@pytest.mark.parametrize(
+    "value",
+    [
+        [{"word": word} for word in METHOD.split()],
+        [{word: "next"} for word in METHOD.split()],
+        METHOD.replace(" ", "\f"),
+    ],
+    ids=["values", "keys", "form feeds"],
+)
+def test_sealed_text_does_not_leave_in_pieces_that_a_program_joins(api, model, value):
+    model.script(says(json.dumps(value)))
+    answer = run(api, {})
+    assert (answer.get("error"), "output" in answer) == ("provider_error", False)
+
+
+def test_a_short_quotation_leaves_in_json_as_in_any_answer(api, model):
+    value = {"score": 1, "why": " ".join(METHOD.split()[:12])}
+    model.script(says(json.dumps(value)))
+    assert run(api)["output"] == value
+
+
 def test_json_is_reviewed_like_any_answer(api, model):
     model.script(says('{"score": 1, "why": "A paraphrase."}'))
     model.review(verdict(True))

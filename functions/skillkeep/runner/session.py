@@ -188,7 +188,7 @@ class Session:
                 output = self.output_so_far().model_copy(update=declined)
                 return Ending(outcomes.COMPLETED, output, self._work_at_first)
             verdict = self._guard.release(written)
-            if outcome.code == "completed" and self._shape.objection_to(verdict.guarded):
+            if outcome.code == "completed" and self._shape.is_spoilt(verdict.guarded, self._guard):
                 return Ending(shaping.SPOILT, self.output_so_far())
         except outcomes.RunEndedError as ended:
             return Ending(ended.outcome, self.output_so_far())

@@ -6,6 +6,8 @@ from functools import cache, partial
 from typing import Any
 
 from skillkeep.documents.process import ReaderProcess
+from skillkeep.runner.guard.arguments import readings_of
+from skillkeep.runner.guard.guard import CopyError, Guard
 from skillkeep.runs.outcomes import RunEndedError
 from skillkeep.store.runs.runs import Outcome
 from skillkeep.text.json_answers import value_in
@@ -39,6 +41,17 @@ class Shape:
         """Returns what to tell the model if the answer does not fit."""
         misfit = self.text and self._misfit(answer)
         return f"Your message was not delivered. {misfit} Give only the JSON." if misfit else None
+
+    def is_spoilt(self, answer: str, guard: Guard) -> bool:
+        """Says whether a guarded answer no longer fits, or is a copy once it is parsed."""
+        if self.objection_to(answer):
+            return True
+        try:
+            if self.text:
+                guard.check(answer, *readings_of(value_in(answer)))
+        except CopyError:
+            return True
+        return False
 
 
 def _misfit(schema: dict[str, Any] | None, answer: str) -> str:

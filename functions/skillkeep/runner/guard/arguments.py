@@ -31,7 +31,7 @@ class SentArguments:
 
     def check(self, arguments: dict[str, Any]) -> Checked[dict[str, Any]]:
         """Lets arguments leave, or raises CopyError. Call it in the order that the model wrote."""
-        texts = _readings(arguments)
+        texts = readings_of(arguments)
         checked = self._guard.check(arguments, *texts, after=self._ends)
         self._ends = [
             f"{end}\n{text}"[-_REMEMBERED:] for end, text in zip(self._ends, texts, strict=True)
@@ -41,9 +41,9 @@ class SentArguments:
         return checked
 
 
-def _readings(arguments: dict[str, Any]) -> list[str]:
+def readings_of(value: Any) -> list[str]:
     """Returns the values, the keys, and both, as texts. A copy may be spread over any of them."""
-    pieces = list(_pieces(arguments))
+    pieces = list(_pieces(value))
     return [
         "\n".join(text for is_key, text in pieces if is_key in kinds)
         for kinds in ([False], [True], [False, True])
