@@ -149,6 +149,29 @@ def test_sync_never_touches_a_skill_that_it_did_not_write(api, skills):
     assert contents(skills) == mine
 
 
+@pytest.mark.parametrize("options", [(), ("--locked",)])
+def test_a_link_to_the_users_own_skill_stays(api, skills, tmp_path, options):
+    laptop("sync")
+    shutil.rmtree(skills / "notes")
+    (skills / "notes").symlink_to(write_tree(tmp_path / "own", skill("notes", "Mine.")) / "notes")
+    laptop("sync", *options)
+    api.admin("remove_skill", skill="notes")
+    laptop("sync", *options)
+    assert "Mine." in (skills / "notes/SKILL.md").read_text()
+
+
+def test_one_agents_damaged_lock_file_hides_no_others_changes(api, skills, home):
+    (home / ".codex").mkdir()
+    (home / ".gemini").mkdir()
+    laptop("sync")
+    (skills / "notes/a.md").write_text("Mine.")
+    (home / ".codex/skills/skillkeep.lock").write_text("<<<<<<< HEAD")
+    api.admin("suspend_skill", skill="notes")
+    said = laptop("sync", status=1)
+    assert ("edited copy is in" in said, ".codex/skills is up to date" in said) == (True, False)
+    assert not (home / ".gemini/skills/notes").exists()
+
+
 def test_an_interrupted_sync_leaves_each_skill_whole(api, skills, monkeypatch):
     laptop("sync")
     before, update = contents(skills), folders.update
@@ -167,6 +190,17 @@ def test_an_interrupted_sync_leaves_each_skill_whole(api, skills, monkeypatch):
     assert contents(skills) == before
     laptop("sync")
     assert {"notes/b.md", "zeal/SKILL.md"} <= contents(skills).keys()
+
+
+def test_the_lock_file_of_a_killed_sync_does_not_pass_for_complete(skills, monkeypatch):
+    lock, left = skills / "skillkeep.lock", []
+    with monkeypatch.context() as patch:
+        patch.setattr(folders, "update", lambda *_, **__: left.append(lock.read_bytes()))
+        laptop("sync")
+    lock.write_bytes(left[0])
+    assert "was cut off" in laptop("sync", "--locked", status=1)
+    laptop("sync")
+    assert "up to date" in laptop("sync", "--locked")
 
 
 def test_a_repository_gets_exactly_its_locked_revisions(api, skills, tmp_path, monkeypatch):
@@ -197,7 +231,18 @@ def test_connecting_keeps_an_agents_other_settings_and_writes_no_key(skills, hom
     assert "Helps with coach." in str(json.loads(done.stdout)["result"])
 
 
-def test_settings_with_comments_are_left_as_they_are(skills, home):
-    write_tree(home, {".cursor/mcp.json": "// Mine\n{}"})
+def test_connecting_gemini_leaves_the_variables_in_its_settings(skills, home, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    crm = {"command": "crm", "env": {"TOKEN": "$CRM_TOKEN"}}
+    write_tree(home, {".gemini/settings.json": json.dumps({"mcpServers": {"crm": crm}})})
+    laptop("sync", "--agent", "gemini", "--connect")
+    servers = json.loads((home / ".gemini/settings.json").read_text())["mcpServers"]
+    assert (servers["crm"], list(servers)) == (crm, ["crm", "skillkeep"])
+
+
+@pytest.mark.parametrize("data", [b"// Mine\n{}", "{}".encode("utf-16")])
+def test_settings_that_are_not_plain_are_left_as_they_are(skills, home, data):
+    (home / ".cursor").mkdir()
+    (home / ".cursor/mcp.json").write_bytes(data)
     assert "not plain JSON" in laptop("sync", "--agent", "cursor", "--connect", status=1)
-    assert (home / ".cursor/mcp.json").read_text() == "// Mine\n{}"
+    assert (home / ".cursor/mcp.json").read_bytes() == data

@@ -92,8 +92,15 @@ def sync(
     for agent in chosen:
         folder = root / agent.project_skills if root else agent.home / "skills"
         report: dict[str, Any] = {"agent": agent.name, "folder": str(folder)}
-        report["skills"] = syncing.sync(offer, folder, is_locked=locked)
-        reports.append(report | (_connected(agent) if connect else {}))
+        try:
+            report["skills"] = syncing.sync(offer, folder, is_locked=locked)
+            report |= _connected(agent) if connect else {}
+        except (CommandError, OSError) as error:  # One agent's trouble stops no other.
+            code = error.code if isinstance(error, CommandError) else "file_error"
+            if code in syncing.FATAL:
+                raise
+            report = {"skills": [], **report, "error": code, "message": str(error)}
+        reports.append(report)
     failed = [one for report in reports for one in (report, *report["skills"]) if "error" in one]
     if not (failed and session.as_json):
         session.show({"agents": reports}, "\n".join(line for r in reports for line in _lines(r)))
@@ -123,10 +130,7 @@ def _found(root: Path | None, *, is_locked: bool) -> list[Agent]:
 def _connected(agent: Agent) -> dict[str, str]:
     # With the file's own path, since an agent may not pass the environment on.
     command = [sys.executable, "-P", "-m", agents.MODULE, "mcp", str(logins.usual_file())]
-    try:
-        return {"mcp": agents.connect(agent, command)}
-    except CommandError as error:
-        return {"error": error.code, "message": str(error)}
+    return {"mcp": agents.connect(agent, command)}
 
 
 def _lines(report: dict[str, Any]) -> list[str]:
@@ -136,7 +140,8 @@ def _lines(report: dict[str, Any]) -> list[str]:
         + (f". {one['message']}" if "message" in one and "error" not in one else "")
         for one in report["skills"]
     ]
-    facts = [report["folder"] + " is up to date" * (not changes), report.get("mcp")]
+    is_current = not (changes or "error" in report)
+    facts = [report["folder"] + " is up to date" * is_current, report.get("mcp")]
     return [f"{report['agent']}: {', '.join(filter(None, facts))}", *changes]
 
 

@@ -27,7 +27,7 @@ class Agent(NamedTuple):
     # The file in its folder that has the MCP servers, and their key there.
     settings: str
     servers: str
-    # Its own arguments for adding a server, before the server's command. None if it has none.
+    # Its own arguments for adding a server, before the server's command. None to edit the file.
     adding: tuple[str, ...] | None
     removing: tuple[str, ...] = ()
 
@@ -54,7 +54,8 @@ AGENTS = {
             *("codex", ".codex", "CODEX_HOME", ".agents/skills"),
             *("config.toml", "mcp_servers", (SERVER, "--")),
         ),
-        Agent("gemini", ".gemini", "", ".gemini/skills", "settings.json", "mcpServers", _USER),
+        # `gemini mcp add` replaces other servers' $VARIABLES with their values, secrets too.
+        Agent("gemini", ".gemini", "", ".gemini/skills", "settings.json", "mcpServers", None),
         Agent("cursor", ".cursor", "", ".cursor/skills", "mcp.json", "mcpServers", None),
     )
 }
@@ -62,34 +63,34 @@ AGENTS = {
 
 def connect(agent: Agent, command: list[str]) -> str:
     """Registers the command as the agent's MCP server. Returns what came of it."""
-    text = agent.settings_file.read_text("utf-8-sig") if agent.settings_file.exists() else ""
-    settings, wanted = _parsed(agent, text), {"command": command[0], "args": command[1:]}
-    if settings is None and (agent.adding is None or f'"{SERVER}"' in text):
-        if MODULE in text:
+    file = agent.settings_file
+    data = file.read_bytes() if file.exists() else b""
+    settings, wanted = _parsed(agent, data), {"command": command[0], "args": command[1:]}
+    if settings is None:
+        if MODULE.encode() in data:
             return "already connected"
-        message = f"{agent.settings_file} is not plain JSON, so it is left as it is. Add a server"
-        raise CommandError("conflict", f"{message} that runs: {subprocess.list2cmdline(command)}")
-    known = (settings or {}).get(agent.servers, {}).get(SERVER)
+        kind = file.suffix[1:].upper()
+        message = f"{file} is not plain {kind}, so it is left as it is. Add a server that runs"
+        raise CommandError("conflict", f"{message}: {subprocess.list2cmdline(command)}")
+    known = settings.get(agent.servers, {}).get(SERVER)
     if known and MODULE not in str(known):
         return f"keeps your own MCP server named {SERVER}"
     if known and wanted.items() <= known.items():
         return "already connected"
-    if settings is not None and agent.adding is None:
+    if agent.adding is None:
         settings.setdefault(agent.servers, {})[SERVER] = wanted
-        state.write_privately(agent.settings_file.resolve(), json.dumps(settings, indent=2) + "\n")
+        state.write_privately(file.resolve(), json.dumps(settings, indent=2) + "\n")
         return "connected"
     if known and agent.removing:
         _run(agent, "remove", *agent.removing)
-    # Gemini CLI takes the program first, and its arguments after the dashes.
-    dashes = [] if "--" in (agent.adding or ()) else ["--"]
-    _run(agent, "add", *(agent.adding or ()), command[0], *dashes, *command[1:])
+    _run(agent, "add", *agent.adding, *command)
     return "connected"
 
 
-def _parsed(agent: Agent, text: str) -> dict[str, Any] | None:
+def _parsed(agent: Agent, data: bytes) -> dict[str, Any] | None:
     """Returns None for what is not plain, such as JSON with comments."""
     try:
-        is_toml = agent.settings.endswith(".toml")
+        text, is_toml = data.decode("utf-8-sig"), agent.settings.endswith(".toml")
         settings = tomllib.loads(text) if is_toml else json.loads(text.strip() or "{}")
     except ValueError:
         return None

@@ -16,11 +16,15 @@ from skillkeep_cli.pulling.lock import LOCK_FILE, Lock, Pulled, other_name_in
 from skillkeep_cli.pulling.puller import merge_advice
 
 Outcome = dict[str, Any]
+# After these errors, nothing else would work.
+FATAL = ("no_server", "unauthorized")
 _WITHOUT_THE_TOOL = (
     "\nIf you lack that tool, run `skillkeep run {name} REQUEST --save .` instead.\n"
 )
 # Codex ignores `disable-model-invocation`, and reads this.
 _MANUAL_FOR_CODEX = {"agents/openai.yaml": b"policy:\n  allow_implicit_invocation: false\n"}
+_KEPT = {"status": "kept", "message": "`sync` did not write it, and leaves it alone."}
+_REMOVED = {"status": "removed"}
 
 
 class Offer:
@@ -138,21 +142,22 @@ class _Folder:
             outcome = change(disk.inside(self._to, name))
         except (CommandError, OSError) as error:
             code = error.code if isinstance(error, CommandError) else "file_error"
-            if code in ("no_server", "unauthorized"):
+            if code in FATAL:
                 raise
             outcome = {"status": "refused", "error": code, "message": str(error)}
         if outcome:
             yield {"name": name, "folder": str(self._to / name), **outcome}
 
     def _remove(self, folder: Path) -> Outcome:
-        remark = _set_aside(folder, self._ours[folder.name])
+        known = self._ours[folder.name]
+        outcome = _KEPT if _is_replaced(folder) else _REMOVED | _set_aside(folder, known)
         del self._lock.skills[folder.name]
-        return {"status": "removed", **remark}
+        return outcome
 
     def _update(self, folder: Path) -> Outcome | None:
         listed, known = self._offer.skills[folder.name], self._lock.skills.get(folder.name)
-        if not (known and known.synced) or folder.is_symlink() or folder.is_file():
-            return {"status": "kept", "message": "`sync` did not write it, and leaves it alone."}
+        if not (known and known.synced) or _is_replaced(folder):
+            return _KEPT
         is_stub, exists = listed["mode"] == "server", folder.exists()
         is_same = (known.uuid, known.stub) == (listed["uuid"], is_stub)
         outcome: Outcome = {}
@@ -174,6 +179,11 @@ class _Folder:
 
     def _restore(self, folder: Path) -> Outcome | None:
         known, listed = self._ours[folder.name], self._offer.skills.get(folder.name)
+        if _is_replaced(folder):
+            return _KEPT
+        if not known.revision:
+            message = "The `sync` that wrote the lock file was cut off. Run it without --locked."
+            raise CommandError("conflict", message)
         if not listed or (listed["uuid"], listed["mode"] == "server") != (known.uuid, known.stub):
             remark = _set_aside(folder, known).get("message", "")
             message = f"{folder.name} is no longer offered as it was locked. {remark}".strip()
@@ -188,6 +198,11 @@ class _Folder:
         remark = _set_aside(folder, Pulled.of(skill))
         folders.update(folder, {}, skill, download, force=False)
         return {"status": "added", "revision": skill["revision"], **remark}
+
+
+def _is_replaced(folder: Path) -> bool:
+    """Says whether the user has put a link or a file in a skill's place."""
+    return folder.is_symlink() or folder.is_file()
 
 
 def _claim(listed: Any) -> Pulled:
