@@ -49,7 +49,8 @@ generate: .venv/.product
 # Lambda's code folder is read-only and SAM zips with dates of 1980, so the bytecode must be
 # shipped, and must not depend on dates. It is specific to the runtime's Python version.
 # All functions but the sandbox are built alike, so one is compiled, and each gets its part of that.
-COMPILE := python3.13 -m compileall -q -f -j 0 -d /var/task --invalidation-mode unchecked-hash
+# olefile ships one module for Python 2, which it never imports under Python 3.
+COMPILE := python3.13 -m compileall -q -f -j 0 -d /var/task --invalidation-mode unchecked-hash -x olefile2
 build: .venv-sam/.installed .venv/.product
 	.venv-sam/bin/sam validate --lint --region us-east-1
 	.venv-sam/bin/sam build
