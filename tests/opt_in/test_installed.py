@@ -27,7 +27,7 @@ def test_serve_works_from_a_plain_install(tmp_path, source):
         assert len(client.tool("list_skills")["skills"]) == len(
             list(ROOT.glob("examples/skills/*"))
         )
-        assert client.admin("check_sandbox") == {"isOn": True, "faults": []}
+        assert client.admin("check_sandbox") == {"isOn": True, "faults": [], "missingPrograms": []}
         assert (
             client.tool("search_data", query="G-104")["results"][0]["path"]
             == "/data/goals/G-104.md"
