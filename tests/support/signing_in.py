@@ -105,9 +105,9 @@ class Visitor:
         assert "result" in started, started
         return self.shown("show_turns", conversation=conversation, wait=20)
 
-    def publish(self, files, **options):
+    def publish(self, files, wrapper="source/", **options):
         """The text of the report."""
-        archive = zipped(files).getvalue()
+        archive = zipped(files, wrapper).getvalue()
         job = self.do("start_publish", size=len(archive), **options)["result"]
         httpx2.put(job["uploadUrl"], content=archive, trust_env=False, verify=False)
         self.do("commit_job", jobId=job["jobId"])

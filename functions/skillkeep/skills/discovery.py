@@ -271,7 +271,7 @@ def _check_name(one: SkillSource, *, is_renamed: bool) -> None:
         one.warn(f"There is no name, so the folder's is used. Add `name: {one.name}`.", line=1)
     elif written != one.name:
         one.warn(f"The name {quoted(written)} became `{one.name}`. Write it that way.", line=line)
-    elif one.name != one.folder_name:
+    elif one.folder_name and one.name != one.folder_name:
         message = f"The name `{one.name}` differs from the folder's, which other hosts refuse."
         one.warn(f"{message} Rename one of them.", line=line)
 

@@ -269,6 +269,12 @@ def test_an_upload_says_whether_other_organisations_get_it(visitor):
     assert (", shared" in own, own.count(warning)) == (False, 1)
 
 
+def test_a_lone_skill_file_has_no_folder_whose_name_could_differ(visitor):
+    [text] = skill("coach").values()
+    reports = [visitor.publish({"SKILL.md": text}, wrapper) for wrapper in ("", "other/")]
+    assert ["differs from the folder" in report for report in reports] == [False, True]
+
+
 def test_the_form_for_a_clients_key_does_not_offer_the_whole_server(api, visitor):
     api.admin("create_org", org="acme")
     forms = [soup(visitor.get("access", org=org)) for org in ("", "acme")]
