@@ -25,6 +25,7 @@ class EndedError(ApiError):
 
     def __init__(self, key: ApiKey) -> None:
         super().__init__("unauthorized", key.why_ended)
+        self.key = key
 
 
 @dataclass

@@ -5,6 +5,7 @@ from werkzeug import Response
 
 from skillkeep_cli.dev_server.stack import serve_on_loopback, url_of
 from support.files import skill
+from support.model import Refusal, says
 from support.signing_in import Host, query_of
 
 HOSTILE = "<img src=x onerror=alert(1)>"
@@ -72,3 +73,34 @@ def test_an_invited_person_connects_an_agent_and_disconnects_it(api, page, look)
     page.goto(ann["link"])
     shows(page, "This link has been used")
     look("invitation-used")
+
+
+def test_a_trial_counts_down_and_its_end_is_told_on_the_open_page(api, model, page, look):
+    api.publish(skill("coach", server=True), shared=True)
+    acme = api.new_org("acme")
+    [ann] = acme.admin("invite", labels=["Ann Lee"], runs=2)["invitations"]
+    page.goto(ann["link"])
+    press(page, "Accept and sign in")
+    page.get_by_role("link", name="Coach").click()
+    model.script(says("One."), Refusal("AccessDeniedException", 403), says("Two."))
+
+    def send(words):
+        page.locator("textarea").fill(words)
+        press(page, "Send")
+
+    for words, ending in (("First", "One."), ("Second", "Try again")):
+        send(words)
+        shows(page, ending)
+        expect(page.locator("#trial")).to_have_text("Your trial has 1 request left.")
+    press(page, "Try again")
+    shows(page, "Two.")
+    expect(page.locator("#trial")).to_contain_text("Your trial is used up")
+    send("Third")
+    expect(page.get_by_role("alert")).to_have_text(
+        "Your trial is used up. Ask whoever invited you."
+    )
+    look("trial-used-up")
+
+    acme.admin("revoke_key", keyId=ann["id"])
+    press(page, "Send")
+    expect(page.get_by_role("alert")).to_contain_text("Your access has been revoked.")

@@ -18,7 +18,7 @@ from skillkeep.api.console import (
 )
 from skillkeep.api.console.viewer import API, Screen, Viewer
 from skillkeep.calls import http
-from skillkeep.calls.caller import Caller, authenticate
+from skillkeep.calls.caller import Caller, EndedError, authenticate
 from skillkeep.calls.http import Request, Response, json_response
 from skillkeep.errors import ApiError, not_found
 from skillkeep.store.accounts import sign_ins
@@ -113,6 +113,9 @@ def _respond(request: Request) -> Response:
         return json_response(_do(request))
     except Exception as error:
         known = http.as_api_error(error, request.call)
+        if isinstance(known, EndedError) and known.key.invitation:
+            # The page would ask them to sign in again, which they cannot.
+            known = ApiError("forbidden", known.message)
         body = {**http.error_body(known, request.call), "message": pages.in_plain_words(known)}
         return json_response(body, known.status)
 

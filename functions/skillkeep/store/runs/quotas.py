@@ -64,7 +64,7 @@ def start_in_trial(person: ApiKey) -> list[Write]:
     if person.invitation is None:
         return []
     count, most = writes.count(trial_row(person.id), {"spent": 1}), person.invitation.runs
-    used_up = ApiError("forbidden", f"Your trial's runs are used up. {person.advice}")
+    used_up = ApiError("forbidden", f"Your trial is used up. {person.advice}")
     return [if_spent_at_most(count, most - 1, used_up) if most else count]
 
 

@@ -46,6 +46,7 @@ function holdConversation(form) {
   function show(html) {
     const fresh = document.createRange().createContextualFragment(html).firstElementChild;
     const last = turns.lastElementChild;
+    document.getElementById("trial")?.replaceWith(fresh.nextElementSibling ?? "");
     if (fresh.dataset.since && fresh.dataset.since === seen()) {
       const first = fresh.firstElementChild;
       // Only the words change, so that a press on Stop and a half-written rating are not lost.
