@@ -111,7 +111,10 @@ def answer_with(run: Run, output: Output, caller: Caller, *, with_trace: bool = 
     if notices := [*run.notices, *output.notices]:
         extras["notices"] = notices
     if run.outcome.code != "completed":
-        raise _error(run, run.outcome, output, _facts(run, output, caller), extras)
+        # The person's other connections still work, and must not be sent to sign in again.
+        is_disconnected = run.outcome.code == "unauthorized" and run.key_id != caller.key.id
+        outcome = outcomes.DISCONNECTED if is_disconnected else run.outcome
+        raise _error(run, outcome, output, _facts(run, output, caller), extras)
     provenance = f"skill: {run.skill.name}, revision: {run.revision.number}, model: {run.model}"
     if output.withheld:
         provenance += f", withheld: {output.withheld}"

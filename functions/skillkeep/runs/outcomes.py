@@ -33,6 +33,10 @@ def _by_the_server(cause: str) -> Outcome:
 
 COMPLETED = Outcome(code="completed")
 CANCELLED = Outcome(code="cancelled", message=f"The run was cancelled. {_NOT_AN_ANSWER}")
+DISCONNECTED = Outcome(
+    code="forbidden",
+    message="The run was stopped, because the sign-in or key that started it had ended.",
+)
 NEVER_STARTED = _by_the_server("The run's worker never started.")
 SERVER_STOPPED = _by_the_server("The server stopped during the run.")
 SHORT_OF_TOKENS = {

@@ -1,5 +1,6 @@
 """People who sign in by a link, trials, and everyone's own connections."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,7 +9,7 @@ from skillkeep import limits
 from support.api import Api, table_items
 from support.aws_calls import at_first, writing
 from support.files import skill
-from support.model import Refusal, says
+from support.model import Pause, Refusal, get, says, uses
 from support.signing_in import Host, Visitor, accept, connect, follow
 
 
@@ -145,7 +146,7 @@ def test_a_trials_cap_holds_when_runs_start_at_once(stack, acme, model):
         results = list(threads.map(lambda _: run(), range(6)))
     refusals = [one["content"][0]["text"] for one in results if one.get("isError")]
     assert (len(model.requests), len(refusals)) == (3, 3)
-    assert all("Your trial's runs are used up. Ask Acme IT." in one for one in refusals)
+    assert all("Your trial is used up. Ask Acme IT." in one for one in refusals)
     acme.admin("invite_again", keyId=invited["id"], runs=4)
     assert [bool(run().get("isError")) for _ in range(2)] == [False, True]
 
@@ -154,6 +155,36 @@ def test_a_run_that_fails_is_given_back_to_the_trial(stack, acme, model):
     run = agent_of(stack, invite(acme, runs=1))
     model.script(Refusal("AccessDeniedException", 403), says("Done."))
     assert [bool(run().get("isError")) for _ in range(3)] == [True, False, True]
+
+
+def test_a_run_that_the_server_lost_is_given_back_too(stack, acme, monkeypatch, wait):
+    ann = accept(stack, invite(acme, runs=1))
+    monkeypatch.setattr(stack.lambdas, "invoke_in_background", lambda *_: None)
+    ann.do("start_run", conversation="c0", skill="coach", request="Hi")
+    wait(3_600)
+    page = ann.shown("show_turns", conversation="c0")
+    assert page.article["data-status"] == "failed"
+    assert page.select_one("#trial").text.strip() == "Your trial has 1 request left."
+
+
+def test_a_run_of_a_disconnected_agent_signs_no_other_connection_out(stack, acme, model):
+    ann = accept(stack, invited := invite(acme))
+    (host, tokens), other = (connect(stack, ann, invited) for _ in range(2))
+    model.script([Pause(2), *uses(get("/data/a.md"))], says("Done."))
+    going = host.rpc(tokens, "run_skill", skill="coach", request="Hi", wait=0)
+    run_id = json.loads(going.json["result"]["content"][0]["text"])["runId"]
+    ann.do("end_connection", keyId=tokens["access_token"][4:-65])
+    read = other[0].rpc(other[1], "get_run", runId=run_id)
+    why = "the sign-in or key that started it had ended"
+    assert (read.status_code, why in read.text) == (200, True)
+    assert why in ann.request("GET", ann.get("run", runs=run_id).location).text
+
+
+def test_a_link_warns_before_it_signs_another_invited_person_out(stack, acme):
+    ann = accept(stack, first := invite(acme))
+    [again] = acme.admin("invite_again", keyId=first["id"])["invitations"]
+    pages = [follow(stack, one, cookie=ann.cookie) for one in (invite(acme, labels=["Bo"]), again)]
+    assert ["would need a new invitation" in page.text for page in pages] == [True, False]
 
 
 def test_a_trial_is_in_a_backup_and_goes_with_its_organisation(api, stack, acme, move):

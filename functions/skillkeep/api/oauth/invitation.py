@@ -4,7 +4,6 @@ from skillkeep.api.console import browser, pages
 from skillkeep.api.oauth import sign_in
 from skillkeep.calls.http import Request, Response
 from skillkeep.store.accounts import invitations
-from skillkeep.store.accounts.accounts import Author
 from skillkeep.store.accounts.sign_ins import Person
 
 
@@ -13,20 +12,18 @@ def _code_in(request: Request) -> str:
     return request.query.get("code", "").strip().rstrip(".,;:)>")
 
 
-def _is_signed_in(request: Request, invited: Author) -> bool:
-    present = sign_in.invited_person(request)
-    return present is not None and present.key.id == invited.key.id
-
-
 def show_invitation(request: Request) -> Response:
     invited = invitations.invited_by(_code_in(request))
     is_used = invited.key.invitation and invited.key.invitation.is_used
+    present = sign_in.invited_person(request)
+    is_signed_in = present is not None and present.key.id == invited.key.id
     # People come back through the mail that they got.
-    if is_used and _is_signed_in(request, invited):
+    if is_used and is_signed_in:
         return browser.redirect("/console")
     invitations.require_unspent(invited.key)
     action = pages.link(request.path, code=_code_in(request))
-    return pages.page("invitation.html", action=action, invited=invited)
+    displaced = None if is_signed_in else present
+    return pages.page("invitation.html", action=action, invited=invited, displaced=displaced)
 
 
 def accept_invitation(request: Request) -> Response:
