@@ -174,7 +174,8 @@ def _ending(run: Run, outcome: Outcome, moment: float) -> Change[Run]:
     refund = quotas.count_tokens(run, -run.max_tokens, used=run.usage.charged_tokens)
     ended = run.changed(state="ended", outcome=outcome, ended_at=moment)
     counts = [*refund, usage.count_end(run, outcome)]
-    if outcome.counted_as not in ("completed", *outcomes.PARTIAL):
+    # A person can end their own connection midway, so that failure is not given back.
+    if outcome.counted_as not in ("completed", "unauthorized", *outcomes.PARTIAL):
         counts += quotas.return_to_trial(run)
     # Runs that were cancelled at once cost nothing, so they must not lower the share declined.
     if run.declined or outcome.code == "completed":

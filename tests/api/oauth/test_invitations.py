@@ -168,7 +168,7 @@ def test_a_run_that_the_server_lost_is_given_back_too(stack, acme, monkeypatch, 
 
 
 def test_a_run_of_a_disconnected_agent_signs_no_other_connection_out(stack, acme, model):
-    ann = accept(stack, invited := invite(acme))
+    ann = accept(stack, invited := invite(acme, runs=2))
     (host, tokens), other = (connect(stack, ann, invited) for _ in range(2))
     model.script([Pause(2), *uses(get("/data/a.md"))], says("Done."))
     going = host.rpc(tokens, "run_skill", skill="coach", request="Hi", wait=0)
@@ -178,6 +178,7 @@ def test_a_run_of_a_disconnected_agent_signs_no_other_connection_out(stack, acme
     why = "the sign-in or key that started it had ended"
     assert (read.status_code, why in read.text) == (200, True)
     assert why in ann.request("GET", ann.get("run", runs=run_id).location).text
+    assert "1 request left" in ann.get("skills").text
 
 
 def test_a_link_warns_before_it_signs_another_invited_person_out(stack, acme):
