@@ -44,7 +44,7 @@ def _workers_memory(bench):
         changing = "import os\nfor name in os.listdir(): open(name, 'ab').write(b'.')"
         bench.model.script(uses(python(changing)), says("Done."))
         with mock.patch.object(bench.stack.lambdas, "invoke_in_background") as delivery:
-            started = api.call("run_skill", skill="coach", request="Hi", files=files, wait=0)
+            started = api.post("run_skill", skill="coach", request="Hi", files=files, wait=0).json
         began = time.monotonic()
         measured = bench.probe("skillkeep.runner.worker", [delivery.call_args.args[1]])
         seconds = time.monotonic() - began

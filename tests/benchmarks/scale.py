@@ -216,7 +216,6 @@ def document_sets(bench):
 
 
 def console(bench):
-    """None of the skills is a server skill, which is the worst case for the Run screen."""
     descriptions, requests, text, queries = _samples(bench)
     api = bench.empty()
     _seed_skills(api, 20_000, descriptions)
@@ -230,7 +229,6 @@ def console(bench):
         ("first page of 20,000 skills", "skills", {}),
         ("their last page", "skills", {"cursor": to_cursor("name", "skill-19960")}),
         ("a search in them", "skills", {"q": requests[0]}),
-        ("the skills that can be run", "run", {}),
         ("first page of 10,000 documents in one folder", "documents", {}),
         ("a search in them", "documents", {"q": queries[1]}),
     ):

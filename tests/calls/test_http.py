@@ -35,7 +35,8 @@ def test_a_bad_body_gets_a_named_error(api, tool):
         '"colour" is not a field' in api.error(tool, **TOOLS[tool].example, colour=None)["message"]
     )
     for field in TOOLS[tool].input.model_fields.values():
-        error = api.error(tool, **TOOLS[tool].example | {field.alias: {"a": 1}})
+        wrong = [1] if field.alias == "outputSchema" else {"a": 1}
+        error = api.error(tool, **TOOLS[tool].example | {field.alias: wrong})
         assert (error["error"], field.alias in error["message"]) == ("invalid_request", True)
 
 

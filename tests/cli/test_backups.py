@@ -72,7 +72,7 @@ def test_a_restored_stack_has_all_that_the_first_had(api, model, move, tmp_path)
 
     assert rows(*kinds) == before
     assert acme.call("get_run", runId=run["runId"]) == run
-    assert {bucket.tags_of(key)["keep"] for key in object_keys("runs/")} == {"1"}
+    assert {bucket.tags_of(key)["keep"] for key in object_keys("runs/")} == {"30"}
     assert api.read("goals/old.txt") == "café"
     assert api.call("get_skill", skill="goals", revision=1)["instructions"] == "First."
     assert api.call("query_table", id="/data/a/b.csv", sql="SELECT size FROM data")["rows"] == [[3]]

@@ -6,7 +6,6 @@ import io
 import subprocess
 
 import docx
-import httpx2
 import openpyxl
 import pytest
 
@@ -67,7 +66,7 @@ def test_over_mcp_with_semicolons_and_a_byte_order_mark(api, model):
     files = [{"name": "deals.csv", "text": "\ufeff" + DEALS.read_text().replace(",", ";")}]
     called = rpc(api, "tools/call", {"name": "run_skill", "arguments": {**ASKED, "files": files}})
     links = [one for one in called.json["result"]["content"] if one["type"] == "resource_link"]
-    assert_right(*(httpx2.get(link["uri"]).content for link in links))
+    assert_right(*(followed(link["uri"]).content for link in links))
 
 
 @pytest.mark.parametrize(("encoding", "separator"), [("cp1252", ","), ("utf-16", "\t")])

@@ -208,7 +208,7 @@ def test_they_count_as_storage_and_go_with_their_organisation(api, index):
     assert len(archives()) == 1
     api.admin("set_org", org="acme", maxBytes=MIB)
     [refused] = acme.try_publish(skill("more"))["skills"]
-    assert "storage" in str(refused["problems"]).lower()
+    assert "limit of 1,048,576 bytes" in str(refused["problems"])
     api.client.finish(api.admin("remove_org", org="acme"))
     assert archives() == []
 

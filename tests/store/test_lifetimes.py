@@ -185,7 +185,7 @@ def test_a_job_stops_with_its_key(api, aws, kind):
 
     aws.interfere = revoke_at_the_first_file
     files = {f"{n}/SKILL.md": f"---\nname: s{n}\ndescription: D\n---\n" for n in range(40)}
-    with pytest.raises(CommandError, match="valid key"):
+    with pytest.raises(CommandError, match="has been revoked"):
         writer.put_folder(files) if kind == "documents" else writer.publish(files)
     api.settle()
     tree = api.call("directory_tree", id="/", depth=2, withFiles=True)["tree"]
