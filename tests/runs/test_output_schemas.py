@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from support.constrained import allows, writes
 from support.files import prose, skill
 from support.model import says, verdict
 
@@ -79,6 +80,15 @@ def test_json_is_reviewed_like_any_answer(api, model):
     model.script(says('{"score": 1, "why": "A paraphrase."}'))
     model.review(verdict(True))
     assert "paraphrase" not in str(run(api))
+
+
+def test_a_model_whose_replies_are_constrained_is_held_to_the_schema(api, openai, monkeypatch):
+    monkeypatch.setenv("SKILLKEEP_MODEL_TOOLS", "constrained")
+    fitting = {"next": "Answer.", "answer": {"score": 4, "why": 'A "good" one.'}}
+    openai.script(writes('{"next": "Answer.", "answer": {"score": 1, "why": "Cut'), writes(fitting))
+    assert run(api)["output"] == fitting["answer"]
+    replies = [fitting | {"answer": one} for one in ({"score": 4}, {"score": 9}, "Four.")]
+    assert [allows(openai.requests[-1], reply) for reply in replies] == [True, False, False]
 
 
 def test_the_next_turn_needs_no_json(api, model):

@@ -64,6 +64,7 @@ class Loop:
             tool_choice="none" if must_answer else "auto",
             forms=self.toolbox.forms(),
             due=self.toolbox.due,
+            answer_schema=None if answer_tokens or self.draft.is_cut_off else self.shape.schema,
         )
         signal, text = None, ""
         self.tell(StepStarted(step.number, prompt))

@@ -27,6 +27,7 @@ class Shape:
     """With no schema, any answer fits."""
 
     def __init__(self, schema: dict[str, Any] | None) -> None:
+        self.schema = schema
         self.text = "" if schema is None else json.dumps(schema, ensure_ascii=False)
         self._misfit = cache(partial(_misfit, schema))
 

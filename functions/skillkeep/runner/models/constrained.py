@@ -90,14 +90,24 @@ def with_tools(events: Iterator[Event], prompt: Prompt) -> Iterator[Event]:
             )
             if thought:
                 yield delta_event(0, {"reasoningContent": {"text": thought}})
-            yield delta_event(0, {"text": answer})
+            yield delta_event(0, {"text": answer * (prompt.answer_schema is None)})
             before = now
             continue
         if "messageStop" in event:
+            if prompt.answer_schema is not None and "calls" not in before:
+                yield delta_event(0, {"text": _value_in(written)})
             for index, (tool, arguments) in enumerate(_single_calls(before, prompt), 1):
                 yield tool_start_event(index, f"call_{random_id()}", tool)
                 yield delta_event(index, {"toolUse": {"input": _json(arguments)}})
         yield event
+
+
+def _value_in(written: str) -> str:
+    """Returns the answer as JSON. A reply that was cut off must not pass for a whole one."""
+    try:
+        return _json(json.loads(written)["answer"])
+    except (ValueError, KeyError, TypeError):
+        return written
 
 
 def _single_calls(reply: dict[str, Any], prompt: Prompt) -> Iterator[tuple[str, Any]]:
@@ -112,11 +122,14 @@ def _single_calls(reply: dict[str, Any], prompt: Prompt) -> Iterator[tuple[str, 
 
 
 def _reply_schema(prompt: Prompt) -> dict[str, Any]:
-    answer = _object(next=SHORT_TEXT, answer={"type": "string"})
+    own = {} if prompt.answer_schema is None else {"answer": _moved(prompt.answer_schema, "answer")}
+    answer = _object(
+        next=SHORT_TEXT, answer={"$ref": "#/$defs/answer"} if own else {"type": "string"}
+    )
     arguments = {tool["name"]: _arguments_of(tool, prompt) for tool in prompt.tools}
     possible = {name: schema for name, schema in arguments.items() if schema}
     if prompt.tool_choice == "none" or not possible or _is_repeating_itself(prompt):
-        return answer
+        return {**answer, "$defs": own} if own else answer
     any_call = [
         _object(tool={"const": name}, arguments={"$ref": f"#/$defs/{name}"}) for name in possible
     ]
@@ -127,7 +140,7 @@ def _reply_schema(prompt: Prompt) -> dict[str, Any]:
     # Allowed to answer at once, it invents what it could have read. Every run can deliver a file.
     has_more_to_read = len(prompt.messages) == 1 and len(possible) > 1
     must_call = has_more_to_read or any(name in possible for name in _still_due(prompt))
-    return {**(calls if must_call else {"anyOf": [calls, answer]}), "$defs": possible}
+    return {**(calls if must_call else {"anyOf": [calls, answer]}), "$defs": possible | own}
 
 
 def _calling_replies(prompt: Prompt) -> list[Message]:
@@ -201,10 +214,14 @@ def _arguments_of(tool: dict[str, Any], prompt: Prompt) -> dict[str, Any] | None
         forms = (_not_yet_made(form, list(made.values())) for form in prompt.forms[name])
         objects = [_object(**form) for form in forms if form]
         return {"anyOf": objects} if objects else None
-    # With references that still hold inside the reply's schema.
-    moved = _json(tool["inputSchema"]["json"]).replace('"$ref": "#', f'"$ref": "#/$defs/{name}')
-    schema = json.loads(moved)
+    schema = _moved(tool["inputSchema"]["json"], name)
     return {"additionalProperties": "properties" not in schema, **schema}
+
+
+def _moved(schema: dict[str, Any], name: str) -> dict[str, Any]:
+    """Returns it with references that still hold among the definitions of the reply's schema."""
+    moved = json.loads(_json(schema).replace('"$ref": "#', f'"$ref": "#/$defs/{name}'))
+    return {key: value for key, value in moved.items() if key not in ("$schema", "$id")}
 
 
 def _not_yet_made(form: Form, made: list[dict[str, Any]]) -> Form | None:

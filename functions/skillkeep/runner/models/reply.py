@@ -37,6 +37,8 @@ class Prompt(NamedTuple):
     forms: Mapping[str, list[Form]] = {}
     # The tools to try in this turn before answering.
     due: Sequence[str] = ()
+    # The JSON Schema that the caller wants the answer to fit.
+    answer_schema: dict[str, Any] | None = None
     # Without tools: the JSON Schema of the reply that the prompt asks for.
     text_schema: dict[str, Any] | None = None
 
