@@ -14,6 +14,7 @@ from skillkeep_cli.command import Session, with_session
 from skillkeep_cli.laptop import agents, bridge, browser, syncing
 from skillkeep_cli.laptop import login as logins
 from skillkeep_cli.laptop.agents import AGENTS, Agent
+from skillkeep_cli.pulling.lock import LOCK_FILE
 
 
 def _address(written: str) -> str:
@@ -116,9 +117,7 @@ def _repository() -> Path:
 
 def _found(root: Path | None, *, is_locked: bool) -> list[Agent]:
     if root and is_locked:
-        found = [
-            a for a in AGENTS.values() if (root / a.project_skills / "skillkeep.lock").exists()
-        ]
+        found = [a for a in AGENTS.values() if (root / a.project_skills / LOCK_FILE).exists()]
     else:
         found = [agent for agent in AGENTS.values() if agent.home.is_dir()]
     if not found:

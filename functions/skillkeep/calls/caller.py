@@ -115,12 +115,11 @@ class Caller(Author):
         if not (self.may_change if to_change else self.covers)(path):
             raise ApiError("forbidden", "This key is confined to other paths. Use another key.")
 
-    @property
+    @cached_property
     def parent(self) -> ApiKey:
         """The key under which its connection was made, or else its own."""
-        return (
-            accounts.key_in(self.rows, accounts.parent_of(self.key.id) or self.key.id) or self.key
-        )
+        parent_id = accounts.parent_of(self.key.id)
+        return (accounts.key_in(self.rows, parent_id) if parent_id else None) or self.key
 
     @property
     def person(self) -> str:
@@ -145,6 +144,10 @@ class Caller(Author):
     def owns(self, run: Run) -> bool:
         # Earlier releases stored no owner.
         return run.owner == self.run_owner or run.key_id == self.key.id
+
+    def may_use(self, skill: Skill) -> bool:
+        """Whether it could now follow or run a skill that it sees."""
+        return not skill.suspended and (skill.mode == "local" or self.key.has("run"))
 
     def may_release(self, skill: Skill) -> bool:
         scope: Scope = "operator" if skill.library == SHARED else "write"

@@ -102,7 +102,7 @@ def list_to_sync(caller: Caller, asked: ListToSync) -> SkillsToSync:
         if len(answer["skills"]) == _PAGE or size > _PAGE_CHARACTERS:
             return {**answer, "nextCursor": to_cursor("name", last)}
         skill, last = listed.skill, listed.skill.name
-        if not skill.suspended and (skill.mode == "local" or caller.key.has("run")):
+        if caller.may_use(skill):
             answer["skills"].append({**listed.summary, "publishedAt": skill.current.published_at})
             size += len(skill.current.description) + len(skill.current.argument_hint or "")
     return answer

@@ -51,7 +51,7 @@ def _catalogue(caller: Caller, room: int) -> str:
     listed = (one.skill for one in visible_skills(caller, ListEntry, None, _LOOKED_AT + 1))
     first = list(islice(listed, _LOOKED_AT + 1))
     by_name = {skill.name: skill for skill in (*_most_used(caller), *first)}
-    usable = [skill for skill in by_name.values() if _is_for_a_model(caller, skill)]
+    usable = [s for s in by_name.values() if caller.may_use(s) and not s.current.is_manual]
     if not usable:
         return ""
     total = len(usable) if len(first) <= _LOOKED_AT else max(_count(caller), len(usable))
@@ -64,11 +64,6 @@ def _catalogue(caller: Caller, room: int) -> str:
         lines.append(line)
     more = total - len(lines)
     return _OPENING + "\n".join(lines) + _CLOSING.format(more) * bool(more)
-
-
-def _is_for_a_model(caller: Caller, skill: Skill) -> bool:
-    may_use = skill.mode == "local" or caller.key.has("run")
-    return may_use and not (skill.suspended or skill.current.is_manual)
 
 
 def _line(skill: Skill, length: int) -> str:

@@ -30,7 +30,7 @@ def list_prompts(caller: Caller, asked: skills.Listing) -> dict[str, Any]:
         skill = listed.skill
         if len(prompts) == _PAGE:
             return {"prompts": prompts, "nextCursor": to_cursor("name", last)}
-        if not skill.suspended and (skill.mode == "local" or caller.key.has("run")):
+        if caller.may_use(skill):
             prompts.append(_prompt(skill))
         last = skill.name
     return {"prompts": prompts}
