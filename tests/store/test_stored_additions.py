@@ -1,7 +1,6 @@
 """What format 1 gained after its first sample. This dump is never regenerated either."""
 
 import json
-import time
 
 import pytest
 
@@ -11,7 +10,7 @@ from support.api import Api
 from support.mcp_client import rpc
 from support.model import says, tool_results, uses
 from support.signing_in import Host, Visitor
-from support.stored import SAMPLES, assert_answers, load
+from support.stored import SAMPLES, assert_answers, load_at_its_time
 
 DUMP = json.loads((SAMPLES / "format-1-extended.json").read_text())
 # The address for which its connections were made.
@@ -20,9 +19,7 @@ THERE = {"Host": "localhost"}
 
 @pytest.fixture
 def restored(stack, monkeypatch):
-    clock, since = time.time, time.time() - DUMP["time"]
-    monkeypatch.setattr(time, "time", lambda: clock() - since)
-    return load(stack, DUMP)
+    return load_at_its_time(stack, DUMP, monkeypatch)
 
 
 def test_every_answer_is_what_it_was(restored, monkeypatch):

@@ -1,14 +1,13 @@
 """Format 1 with drafts, pins, feedback, invitations and conversations. Never regenerate it."""
 
 import json
-import time
 
 import pytest
 
 from support.api import Api, followed
 from support.releases import prompt, run
 from support.signing_in import Visitor
-from support.stored import SAMPLES, assert_answers, load
+from support.stored import SAMPLES, assert_answers, load_at_its_time
 
 DUMP = json.loads((SAMPLES / "format-1-with-releases.json").read_text())
 # The address for which its session was made.
@@ -17,9 +16,7 @@ THERE = {"Host": "localhost"}
 
 @pytest.fixture
 def restored(stack, monkeypatch):
-    clock, since = time.time, time.time() - DUMP["time"]
-    monkeypatch.setattr(time, "time", lambda: clock() - since)
-    return load(stack, DUMP)
+    return load_at_its_time(stack, DUMP, monkeypatch)
 
 
 def test_every_answer_is_what_it_was(restored, monkeypatch):

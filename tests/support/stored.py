@@ -18,6 +18,13 @@ def load_first_release(stack):
     return load(stack, DUMP)
 
 
+def load_at_its_time(stack, dump, monkeypatch):
+    """The clock goes on from when the dump was made, so that nothing in it has expired."""
+    clock, since = time.time, time.time() - dump["time"]
+    monkeypatch.setattr(time, "time", lambda: clock() - since)
+    return load(stack, dump)
+
+
 def load(stack, dump):
     dynamodb, s3 = client("dynamodb"), client("s3")
     for name, value in dump.get("parameters", {}).items():

@@ -12,6 +12,7 @@ from skillkeep.limits import DAY
 from skillkeep.store.aws.clients import client
 from support.api import table_items
 from support.aws_calls import at_first, writing
+from support.browsing import press
 from support.files import prose, skill
 from support.model import Pause, Refusal, get, says, uses
 from support.signing_in import Visitor
@@ -36,10 +37,6 @@ def staff(ann, page):
     page.goto(ann.stack.gateway.entrance(ann.key))
     page.get_by_role("link", name="Structure goal").click()
     return page
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def go_to(page, section):

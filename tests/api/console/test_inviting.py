@@ -4,19 +4,12 @@ from playwright.sync_api import expect
 from werkzeug import Response
 
 from skillkeep_cli.dev_server.stack import serve_on_loopback, url_of
+from support.browsing import press, shows
 from support.files import skill
 from support.model import Refusal, says
 from support.signing_in import Host, query_of
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
-def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def test_an_operator_invites_many_and_gives_one_a_new_link(api, console, look):

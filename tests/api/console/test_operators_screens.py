@@ -8,6 +8,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from support.browsing import press, shows
 from support.files import ROOT, skill, skill_md
 from support.model import Refusal, says
 from support.pdfs import drawn_pdf
@@ -15,16 +16,8 @@ from support.pdfs import drawn_pdf
 SCRIPTS = {"scripts/sum.py": "print(1)\n", "template.md": "Dear reader\n"}
 
 
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
-
-
 def follow(page, name):
     page.get_by_role("link", name=name, exact=True).first.click()
-
-
-def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def file(name, content):

@@ -10,15 +10,12 @@ from werkzeug import Response
 
 from skillkeep import limits
 from skillkeep_cli.dev_server.stack import serve_on_loopback, url_of
+from support.browsing import press, shows
 from support.files import ROOT, skill, write_tree, zipped
 from support.model import Pause, Refusal, get, says, uses
 from support.signing_in import Host, query_of
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-def press(place, name):
-    place.get_by_role("button", name=name, exact=True).click()
 
 
 def follow(page, name):
@@ -27,10 +24,6 @@ def follow(page, name):
 
 def confirm(page, name):
     press(page.get_by_role("dialog"), name)
-
-
-def shows(page, text):
-    expect(page.get_by_text(text).first).to_be_visible()
 
 
 def file(name, content):
